@@ -1,0 +1,80 @@
+# docs/development.md describes every target.
+
+TOOLS         := .tools
+GOLANGCI_LINT := $(TOOLS)/golangci-lint@v2.15.0/golangci-lint
+GOTESTSUM     := $(TOOLS)/gotestsum@v1.13.0/gotestsum
+KUSTOMIZE     := $(TOOLS)/kustomize@v5.8.1/kustomize
+RABBITMQ4     ?= $(CURDIR)/$(TOOLS)/rabbitmq4
+NODE_MODULES  := node_modules/.package-lock.json
+
+PACKAGES ?= ./...
+LISTEN   ?= 127.0.0.1:8080
+DURATION ?= 5m
+SEED     ?= $(shell date +%s)
+FUZZTIME ?= 30s
+VERSION  ?= $(shell git describe --tags --always --dirty)
+
+.PHONY: build test test-tools test-rabbitmq4 lint check-deploy cluster chaos bench fuzz dist
+
+build:
+	go build -o thump ./cmd/thump
+
+test: test-tools $(NODE_MODULES) $(GOTESTSUM)
+	scripts/test.sh $(GOTESTSUM) $(PACKAGES)
+
+test-tools:
+	@scripts/need.sh cc rabbitmq redis nginx haproxy node npm chromium curl php-amqplib pika
+
+test-rabbitmq4: $(RABBITMQ4)/bin/rabbitmq-server
+	THUMP_TEST_AMQP_URL= THUMP_TEST_RABBITMQ_SERVER=$(RABBITMQ4)/lib/rabbitmq/sbin/rabbitmq-server $(MAKE) test
+
+lint: $(GOLANGCI_LINT) $(NODE_MODULES)
+	for module in $$(git ls-files go.mod '*/go.mod'); do \
+		(cd $$(dirname $$module) && "$(CURDIR)/$(GOLANGCI_LINT)" run) || exit; \
+	done
+	npm run lint
+
+check-deploy: $(KUSTOMIZE)
+	@scripts/need.sh compose promtool systemd-analyze shellcheck
+	scripts/check-deploy.sh $(KUSTOMIZE)
+
+cluster:
+	@scripts/need.sh rabbitmq redis nginx
+	@go build -o $(TOOLS)/ ./cmd/thump ./test/cluster
+	@exec $(TOOLS)/cluster -thump $(TOOLS)/thump -listen $(LISTEN)
+
+chaos:
+	@scripts/need.sh cc rabbitmq redis nginx
+	THUMP_TEST_REQUIRE=1 go test ./test/faults -run TestChaos -count=1 -v -timeout=0 \
+		-chaos.duration=$(DURATION) -chaos.seed=$(SEED)
+
+bench:
+	@scripts/need.sh rabbitmq redis nginx nchan
+	go run ./test/bench $(ARGS)
+
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+dist:
+	@scripts/need.sh zip
+	scripts/dist.sh $(VERSION)
+
+# A tool's folder is named for its version, so a new pin installs afresh.
+install = GOBIN="$(CURDIR)/$(@D)" go install $(1)@$(lastword $(subst @, ,$(@D)))
+
+$(GOLANGCI_LINT):
+	$(call install,github.com/golangci/golangci-lint/v2/cmd/golangci-lint)
+
+$(GOTESTSUM):
+	$(call install,gotest.tools/gotestsum)
+
+$(KUSTOMIZE):
+	$(call install,sigs.k8s.io/kustomize/kustomize/v5)
+
+$(RABBITMQ4)/bin/rabbitmq-server:
+	@scripts/need.sh micromamba
+	micromamba create --yes --prefix $(RABBITMQ4) --channel conda-forge rabbitmq-server=4
+
+$(NODE_MODULES): package-lock.json
+	@scripts/need.sh node npm
+	npm ci --no-audit --no-fund

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Usage: dist.sh VERSION
+# Writes an archive for each platform, and their checksums, to dist/.
+set -euo pipefail
+
+version=$1
+rm -rf dist
+
+for platform in {linux,darwin,windows}_{amd64,arm64}; do
+	name=thump_${version}_$platform
+	echo "$name"
+	mkdir -p "dist/$name"
+	CGO_ENABLED=0 GOOS=${platform%_*} GOARCH=${platform#*_} go build -trimpath \
+		-ldflags "-s -w -X $(go list -m)/internal/version.release=$version" -o "dist/$name/" ./cmd/thump
+	git ls-files README.md 'LICENSE*' docs deploy examples | tar -cf - -T - | tar -xf - -C "dist/$name"
+	case $platform in
+	windows_*) (cd dist && zip -qr "$name.zip" "$name") ;;
+	*) tar -czf "dist/$name.tar.gz" -C dist "$name" ;;
+	esac
+	rm -r "dist/$name"
+done
+
+cd dist
+shasum -a 256 thump_* >SHA256SUMS
