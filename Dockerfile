@@ -1,0 +1,22 @@
+FROM --platform=$BUILDPLATFORM golang:1.26-bookworm AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+      -ldflags "-s -w -X github.com/thump/thump/internal/version.release=$VERSION" \
+      -o /out/thump ./cmd/thump \
+ && mkdir /out/data
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/thump /usr/local/bin/thump
+COPY --from=build --chown=65532:65532 /out/data /data
+USER 65532:65532
+ENV THUMP_LISTEN=:8080 THUMP_DATA_DIR=/data
+VOLUME /data
+EXPOSE 8080
+HEALTHCHECK --interval=5s --timeout=3s --start-period=30s CMD ["thump", "status", "--ready"]
+ENTRYPOINT ["thump"]
+CMD ["serve"]
