@@ -1,0 +1,166 @@
+//go:build unix
+
+package harness
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/thump/thump/internal/testenv"
+)
+
+// A Node is one `thump serve`. It keeps its address and its log across restarts.
+//
+// Its settings come as environment variables, so any flag overrides them. A
+// data race, a panic or a secret in its log fails the test, and a failed test
+// shows the log.
+type Node struct {
+	Endpoint
+	Addr    string // 127.0.0.1:port
+	DataDir string // of a single node
+
+	binary  string
+	flags   []string
+	env     []string
+	log     logBuffer
+	process *testenv.Process
+}
+
+func newNode(t testing.TB, binary string, flags []string) *Node {
+	t.Helper()
+	if binary == "" {
+		binary = Binary(t)
+	}
+	addr, err := testenv.FreeAddr()
+	testenv.Require(t, err)
+	return &Node{
+		Endpoint: At(t, "http://"+addr),
+		Addr:     addr,
+		binary:   binary,
+		flags:    flags,
+		env: append(cleanEnv(),
+			"THUMP_LISTEN="+addr,
+			"THUMP_API_KEY="+APIKey,
+			"THUMP_TOKEN_SECRET="+TokenSecret,
+			"THUMP_DRAIN_DELAY=0s",
+		),
+	}
+}
+
+// Launch starts the process of a node that was stopped or killed, and does not
+// wait for it.
+func (n *Node) Launch() {
+	n.t.Helper()
+	cmd := exec.Command(n.binary, append([]string{"serve"}, n.flags...)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = n.env, &n.log, &n.log
+	process, err := testenv.StartProcess(cmd)
+	testenv.Require(n.t, err)
+	n.process = process
+}
+
+// AwaitReady waits until the node is ready and reaches its brokers.
+func (n *Node) AwaitReady() {
+	n.t.Helper()
+	testenv.Require(n.t, n.process.Await(func() error {
+		r, err := n.Do(n.t.Context(), http.MethodGet, "/readyz?strict", nil)
+		if err == nil && r.Status != http.StatusOK {
+			return fmt.Errorf("/readyz says %s", r.Body)
+		}
+		return err
+	}))
+}
+
+// Restart stops the node if it is running, starts it again and waits until it
+// is ready. Flags, if there are any, replace those it had.
+func (n *Node) Restart(flags ...string) {
+	n.t.Helper()
+	if n.Running() {
+		n.Stop()
+	}
+	if len(flags) > 0 {
+		n.flags = flags
+	}
+	n.Launch()
+	n.AwaitReady()
+}
+
+// Stop sends SIGTERM and waits for the end. The exit status must be 0.
+func (n *Node) Stop() {
+	n.t.Helper()
+	if err := n.process.Stop(); err != nil {
+		n.t.Errorf("node %s after SIGTERM: %v", n.Addr, err)
+	}
+	n.client.CloseIdleConnections()
+}
+
+// Kill is kill -9, and waits for the end.
+func (n *Node) Kill() {
+	n.process.Kill()
+	n.client.CloseIdleConnections()
+}
+
+// Freeze suspends the process, which leaves its sockets open and silent.
+func (n *Node) Freeze() { n.process.Signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen node go on.
+func (n *Node) Thaw() { n.process.Signal(syscall.SIGCONT) }
+
+// Process returns the node's current process, to signal or wait for.
+func (n *Node) Process() *testenv.Process { return n.process }
+
+// Running reports whether the process has yet to end.
+func (n *Node) Running() bool {
+	select {
+	case <-n.process.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+// Log returns all that the node has written to stdout and stderr.
+func (n *Node) Log() string { return n.log.String() }
+
+// AwaitLog waits until the log contains text.
+func (n *Node) AwaitLog(text string) {
+	n.t.Helper()
+	Eventually(n.t, fmt.Sprintf("%q in the log", text), func() bool { return strings.Contains(n.Log(), text) })
+}
+
+func (n *Node) finish() {
+	if n.process != nil {
+		n.Kill()
+	}
+	log := n.Log()
+	for _, sign := range []string{"WARNING: DATA RACE", "panic: ", "panic serving", "fatal error: ", APIKey, TokenSecret} {
+		if at := strings.Index(log, sign); at >= 0 {
+			n.t.Errorf("node %s logged:\n%.8000s", n.Addr, log[at:])
+		}
+	}
+	if n.t.Failed() {
+		n.t.Logf("log of node %s:\n%s", n.Addr, log[max(0, len(log)-16<<10):])
+	}
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
