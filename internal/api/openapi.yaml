@@ -1,0 +1,774 @@
+openapi: 3.0.3
+info:
+  title: Thump
+  version: "1"
+  description: |
+    The HTTP API of Thump, a WebSocket push server. Any node of a cluster answers any request.
+
+    Request bodies are JSON whatever the `Content-Type` says, up to 8 MiB. An unknown field is a 400 that names it,
+    and a field that is `null` counts as absent, except `data`. Answers may gain fields: ignore those you do not know.
+    Percent-encode path segments, so that any channel name, user and id can be used.
+servers:
+  - url: /
+security:
+  - apiKey: []
+tags:
+  - name: Pushes
+    description: A push goes now to a channel, a user or everyone. It is ordered, kept in history and can be resumed.
+  - name: Tasks
+    description: A task is a push with a schedule. It is sent to a user until a client acknowledges it.
+  - name: Users
+    description: Tokens, presence and control of connections.
+  - name: Operations
+    description: Health, metrics and profiles.
+  - name: Browsers
+    description: What clients connect to and load.
+
+paths:
+  /v1/pushes:
+    post:
+      operationId: publish
+      tags: [Pushes]
+      summary: Publish a push or a batch
+      description: |
+        A batch is checked whole before any of it is sent, is sent in order, and is answered by an array.
+        After a 503 the push may or may not be delivered; sending it again with your own same `id` within five minutes gives one delivery.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: "#/components/schemas/NewPush"
+                - {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/NewPush"}}
+            example: {channel: "public:news", event: headline, data: {title: Hello}}
+      responses:
+        "200":
+          description: Stored, and confirmed by the broker.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/Receipt"
+                  - {type: array, items: {$ref: "#/components/schemas/Receipt"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/channels/{name}/history:
+    get:
+      operationId: getChannelHistory
+      tags: [Pushes]
+      summary: Read a channel's history
+      description: "`@all` is a name here."
+      parameters:
+        - $ref: "#/components/parameters/Channel"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/HistoryLimit"
+      responses:
+        "200": {$ref: "#/components/responses/History"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/users/{user}/history:
+    get:
+      operationId: getUserHistory
+      tags: [Pushes]
+      summary: Read the history of pushes to a user
+      parameters:
+        - $ref: "#/components/parameters/User"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/HistoryLimit"
+      responses:
+        "200": {$ref: "#/components/responses/History"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/tasks:
+    post:
+      operationId: addTask
+      tags: [Tasks]
+      summary: Add a task or a batch
+      description: |
+        Posting an id that is on record, without `replace`, changes nothing and answers with the existing task and `"duplicate": true`.
+        With another target it is a 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: "#/components/schemas/NewTask"
+                - {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/NewTask"}}
+            example: {user: 42, id: reminder-7, delay: 1h30m, data: {text: Stand up}}
+      responses:
+        "202":
+          description: Recorded, and will run.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/Task"
+                  - {type: array, items: {$ref: "#/components/schemas/Task"}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      operationId: listTasks
+      tags: [Tasks]
+      summary: List tasks, newest first
+      parameters:
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/TaskState"}}
+        - {name: user, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page of tasks.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tasks]
+                properties:
+                  tasks: {type: array, items: {$ref: "#/components/schemas/Task"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/tasks/{id}:
+    parameters:
+      - $ref: "#/components/parameters/TaskID"
+    get:
+      operationId: getTask
+      tags: [Tasks]
+      summary: Read a task
+      responses:
+        "200": {$ref: "#/components/responses/Task"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: cancelTask
+      tags: [Tasks]
+      summary: Cancel a task
+      description: A task that is done gives a 409.
+      responses:
+        "200": {$ref: "#/components/responses/Task"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/tasks/{id}/retry:
+    post:
+      operationId: retryTask
+      tags: [Tasks]
+      summary: Run a dead task again
+      description: It gets fresh attempts and the next revision. A task in any other state gives a 409.
+      parameters:
+        - $ref: "#/components/parameters/TaskID"
+      responses:
+        "200": {$ref: "#/components/responses/Task"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/core-users:
+    get:
+      operationId: listCoreUsers
+      tags: [Tasks]
+      summary: List core users
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: A page of users.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [users]
+                properties:
+                  users: {type: array, items: {$ref: "#/components/schemas/Name"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/core-users/{user}:
+    parameters:
+      - $ref: "#/components/parameters/User"
+    put:
+      operationId: markCoreUser
+      tags: [Tasks]
+      summary: Mark a core user
+      description: A core user's new tasks have priority 5 unless they give their own.
+      responses:
+        "204": {description: Marked.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: unmarkCoreUser
+      tags: [Tasks]
+      summary: Unmark a core user
+      responses:
+        "204": {description: Not marked any more.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/tokens:
+    post:
+      operationId: issueToken
+      tags: [Users]
+      summary: Issue a client token
+      description: For backends with no JWT library. The node needs a `--token-secret`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [user]
+              properties:
+                user: {$ref: "#/components/schemas/UserInput"}
+                channels:
+                  description: "Patterns: an exact name, `*`, or a prefix that ends in `:*`, `.*` or `/*`."
+                  type: array
+                  items: {type: string}
+                channel:
+                  description: Instead of `channels`. Makes a channel token, which grants this one channel and cannot open a connection.
+                  type: string
+                info: {$ref: "#/components/schemas/Info"}
+                ttl: {$ref: "#/components/schemas/Duration"}
+            example: {user: 42, channels: ["room:*"], ttl: 1h}
+      responses:
+        "200":
+          description: A JWT that is valid for `ttl`, an hour unless given.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token]
+                properties:
+                  token: {type: string}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+
+  /v1/channels/{name}/presence:
+    get:
+      operationId: getPresence
+      tags: [Users]
+      summary: List a presence channel's members
+      parameters:
+        - $ref: "#/components/parameters/Channel"
+      responses:
+        "200":
+          description: One entry a user, across the cluster.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [members]
+                properties:
+                  members:
+                    type: array
+                    maxItems: 10000
+                    items:
+                      type: object
+                      required: [user]
+                      properties:
+                        user: {$ref: "#/components/schemas/Name"}
+                        info: {$ref: "#/components/schemas/Info"}
+                  truncated: {type: boolean, description: There when members were left out.}
+                  total: {type: integer, description: "How many there are, when `truncated`."}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/users/{user}:
+    get:
+      operationId: getUser
+      tags: [Users]
+      summary: See whether a user is online
+      parameters:
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200":
+          description: The user across the cluster. One who was never seen is offline.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [user, online, connections, core]
+                properties:
+                  user: {$ref: "#/components/schemas/Name"}
+                  online: {type: boolean}
+                  connections: {type: integer}
+                  core: {type: boolean}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/users/{user}/disconnect:
+    post:
+      operationId: disconnectUser
+      tags: [Users]
+      summary: Close a user's connections on every node
+      parameters:
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                revoke:
+                  type: boolean
+                  description: Also refuse the user's tokens with an `iat` up to this second, or none. The answer waits for that second to end. It is not a ban.
+      responses:
+        "204": {description: The connections are being closed with code 4003.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/users/{user}/unsubscribe:
+    post:
+      operationId: unsubscribeUser
+      tags: [Users]
+      summary: Remove a user from a channel on every node
+      description: Grants for the channel that were issued until now are refused from here on.
+      parameters:
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [channel]
+              properties:
+                channel: {$ref: "#/components/schemas/Name"}
+      responses:
+        "204": {description: Removed.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [Operations]
+      summary: Read this node's status
+      responses:
+        "200":
+          description: Readiness, settings and the cluster's task counts.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, brokers, node, version, mode, retry_interval, max_retries]
+                properties:
+                  status: {$ref: "#/components/schemas/NodeStatus"}
+                  brokers: {$ref: "#/components/schemas/Brokers"}
+                  node: {type: string}
+                  version: {type: string}
+                  mode: {type: string, enum: [single, cluster]}
+                  retry_interval: {type: number, description: Seconds.}
+                  max_retries: {type: integer}
+                  tasks:
+                    description: How many tasks are in each state. Absent while Redis is down.
+                    type: object
+                    required: [scheduled, pending, done, dead, cancelled]
+                    properties:
+                      scheduled: {type: integer}
+                      pending: {type: integer}
+                      done: {type: integer}
+                      dead: {type: integer}
+                      cancelled: {type: integer}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+
+  /v1/nodes:
+    get:
+      operationId: listNodes
+      tags: [Operations]
+      summary: List the live nodes
+      responses:
+        "200":
+          description: Each node renews its entry every two seconds.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [nodes]
+                properties:
+                  nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /healthz:
+    get:
+      operationId: getLiveness
+      tags: [Operations]
+      summary: Liveness
+      security: []
+      responses:
+        "200":
+          description: The process serves, whatever the state of its brokers.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status: {type: string, enum: [alive]}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [Operations]
+      summary: Readiness
+      description: Once a node has started, only draining fails this, so that one broker fault does not empty the load balancer.
+      security: []
+      parameters:
+        - {name: strict, in: query, allowEmptyValue: true, description: Also fail while a broker is down., schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/Readiness"}
+        "503": {$ref: "#/components/responses/Readiness"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Operations]
+      summary: Prometheus metrics
+      responses:
+        "200":
+          description: This node's metrics.
+          content:
+            text/plain: {}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+
+  /debug/pprof/{profile}:
+    get:
+      operationId: getProfile
+      tags: [Operations]
+      summary: Go runtime profiles
+      parameters:
+        - {name: profile, in: path, required: true, schema: {type: string}, example: heap}
+      responses:
+        "200":
+          description: As Go's `net/http/pprof` serves it.
+          content:
+            "*/*": {}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {description: There is no such profile.}
+
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      tags: [Operations]
+      summary: This description
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.0.
+          content:
+            application/yaml: {}
+
+  /ws:
+    get:
+      operationId: connect
+      tags: [Browsers]
+      summary: Open a WebSocket
+      description: |
+        The token may also come as `Authorization: Bearer`, or as the subprotocols `thump.v1, bearer.<jwt>`, which keeps it out of access logs.
+        Browsers cannot read a failed upgrade, so a bad token is a close code after a successful one.
+      security: []
+      parameters:
+        - name: channel
+          in: query
+          description: Channels to subscribe to at once.
+          schema: {type: array, items: {$ref: "#/components/schemas/Name"}}
+        - name: since
+          in: query
+          description: "`since[<channel>]=<cursor>` resumes a channel, `@all` and `@me` too."
+          style: deepObject
+          explode: true
+          schema: {type: object, additionalProperties: {type: string}}
+        - {name: token, in: query, description: A JWT. Without one the connection gets public channels only., schema: {type: string}}
+      responses:
+        "101": {description: Upgraded. The first frame is `hello`.}
+        "400": {description: The request is not a WebSocket handshake.}
+        "403": {description: The page's origin is not in `--allowed-origins`.}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /thump.js:
+    get:
+      operationId: getBrowserClient
+      tags: [Browsers]
+      summary: The browser client
+      security: []
+      responses:
+        "200":
+          description: An ES module that any origin may import.
+          content:
+            text/javascript: {}
+
+  /:
+    get:
+      operationId: getConsole
+      tags: [Browsers]
+      summary: The console
+      security: []
+      responses:
+        "200":
+          description: The page. It asks for the API key.
+          content:
+            text/html: {}
+
+  /console/{file}:
+    get:
+      operationId: getConsoleFile
+      tags: [Browsers]
+      summary: The console's scripts and styles
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file.
+          content:
+            "*/*": {}
+        "404": {description: There is no such file.}
+
+components:
+  securitySchemes:
+    apiKey:
+      type: http
+      scheme: bearer
+      description: One of the node's `--api-key` values.
+
+  parameters:
+    Channel: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    User: {name: user, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    TaskID: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    After: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+    Since:
+      name: since
+      in: query
+      description: Read the pushes after this cursor. Without it, reading starts at the oldest that is kept.
+      schema: {type: string}
+    HistoryLimit:
+      name: limit
+      in: query
+      description: "`0` gives only the head cursor."
+      schema: {type: integer, minimum: 0, maximum: 1000, default: 100}
+
+  responses:
+    Task:
+      description: The task as it now is.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
+    History:
+      description: Pushes, oldest first.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [pushes, cursor, reset]
+            properties:
+              pushes: {type: array, items: {$ref: "#/components/schemas/Push"}}
+              cursor: {type: string, description: "The head, even of an unused channel."}
+              next: {type: string, description: There when more pushes follow. Pass it as `since`.}
+              reset: {type: boolean, description: Some pushes after `since` are gone for good.}
+    Readiness:
+      description: How the node and each of its brokers stand.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [status, brokers]
+            properties:
+              status: {$ref: "#/components/schemas/NodeStatus"}
+              brokers: {$ref: "#/components/schemas/Brokers"}
+    Invalid:
+      description: "`invalid`: the message names the field and the mend."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Unauthorized:
+      description: "`unauthorized`: the API key is missing or wrong."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    NotFound:
+      description: "`not_found`: no task with this id is on record."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Conflict:
+      description: "`conflict`: the task's state or target does not allow this."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    TooLarge:
+      description: "`too_large`: the message names the limit."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Unavailable:
+      description: "`unavailable`: try again, on this node or another."
+      headers:
+        Retry-After: {required: true, description: Seconds to wait., schema: {type: integer}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+
+  schemas:
+    Name:
+      description: 1 to 255 bytes of UTF-8, case-sensitive, with no control characters. A channel has no `*` and no leading `@`.
+      type: string
+      minLength: 1
+      maxLength: 255
+    UserInput:
+      description: '`42` and `"42"` are one user.'
+      oneOf:
+        - $ref: "#/components/schemas/Name"
+        - type: integer
+    Data:
+      description: Any JSON value, up to `--max-data` (256 KiB). Clients get the same bytes.
+      nullable: true
+    Info:
+      description: Any JSON value, up to 4 KiB. Other members of a presence channel see it.
+      nullable: true
+    Duration:
+      description: Text such as `90s`, `1h30m` or `7d`, or a number of seconds.
+      oneOf:
+        - type: string
+        - {type: number, minimum: 0}
+    Time: {type: string, format: date-time}
+    Next: {type: string, description: Absent on the last page. Pass it as `after`.}
+    TaskState: {type: string, enum: [scheduled, pending, done, dead, cancelled]}
+    NodeStatus: {type: string, enum: [ready, starting, degraded, draining]}
+    Brokers:
+      description: Empty on a single node.
+      type: object
+      properties:
+        rabbitmq: {type: string, enum: [up, down]}
+        redis: {type: string, enum: [up, down]}
+
+    NewPush:
+      description: Exactly one of `channel`, `user` and `all` is the target.
+      type: object
+      additionalProperties: false
+      required: [data]
+      properties:
+        channel: {$ref: "#/components/schemas/Name"}
+        user: {$ref: "#/components/schemas/UserInput"}
+        all: {type: boolean}
+        data: {$ref: "#/components/schemas/Data"}
+        event: {$ref: "#/components/schemas/Name"}
+        id:
+          description: Generated unless given. The same id to the same target within five minutes is delivered once.
+          type: string
+        volatile:
+          description: Skip history. There is then no cursor, no order across publishers and no duplicate check, and delivery is at most once.
+          type: boolean
+    Receipt:
+      type: object
+      required: [id, duplicate]
+      properties:
+        id: {type: string}
+        cursor: {type: string, description: "Absent for a volatile push. For a duplicate, the first one's."}
+        duplicate: {type: boolean}
+    Push:
+      description: The frame that subscribers got.
+      type: object
+      required: [type, channel, id, cursor, data]
+      properties:
+        type: {type: string, enum: [push]}
+        channel: {type: string, description: "A name, `@all` or `@me`."}
+        id: {type: string}
+        event: {type: string}
+        cursor: {type: string}
+        data: {$ref: "#/components/schemas/Data"}
+
+    NewTask:
+      description: Exactly one of `channel`, `user` and `all` is the target. At most one of `delay` and `at` says when it is due.
+      type: object
+      additionalProperties: false
+      required: [data]
+      properties:
+        channel: {$ref: "#/components/schemas/Name"}
+        user: {$ref: "#/components/schemas/UserInput"}
+        all: {type: boolean}
+        data: {$ref: "#/components/schemas/Data"}
+        event: {$ref: "#/components/schemas/Name"}
+        id: {type: string, description: Generated unless given. Unique in the namespace.}
+        delay:
+          description: Up to a year.
+          allOf: [{$ref: "#/components/schemas/Duration"}]
+        at: {type: string, format: date-time, description: RFC 3339 with an offset. A past time means now.}
+        priority: {type: integer, minimum: 0, maximum: 9, description: "Higher goes first in a backlog. 0 unless given, or 5 for a core user."}
+        max_retries: {type: integer, minimum: 0, maximum: 100, description: "`--max-retries` unless given."}
+        hold:
+          description: From the due time, how long the task waits for an offline user without using attempts. Then it is dead.
+          allOf: [{$ref: "#/components/schemas/Duration"}]
+        replace: {type: boolean, description: "Restart the task with this id, whatever its state, and raise its revision."}
+        ack:
+          description: True for a user unless given. With false, and always for a channel or everyone, the task becomes one ordinary push when due.
+          type: boolean
+    Task:
+      type: object
+      required: [id, revision, state, data, priority, attempts, max_retries, ack, created_at, due_at]
+      properties:
+        id: {type: string}
+        revision: {type: integer, minimum: 1}
+        state: {$ref: "#/components/schemas/TaskState"}
+        channel: {type: string}
+        user: {type: string}
+        all: {type: boolean}
+        event: {type: string}
+        data: {$ref: "#/components/schemas/Data"}
+        priority: {type: integer, minimum: 0, maximum: 9}
+        attempts: {type: integer, minimum: 0}
+        max_retries: {type: integer, minimum: 0}
+        ack: {type: boolean}
+        hold: {type: number, description: Seconds.}
+        created_at: {$ref: "#/components/schemas/Time"}
+        due_at: {$ref: "#/components/schemas/Time"}
+        finished_at: {$ref: "#/components/schemas/Time"}
+        reason: {type: string, enum: [offline, unacked, nacked], description: Why a dead task died.}
+        detail: {type: string, description: "The client's words, from its last nack."}
+        duplicate: {type: boolean, description: "In the answer to a post: the id was on record, and nothing changed."}
+
+    Node:
+      type: object
+      required: [id, version, started_at, draining, connections, channels, pushes_per_second, deliveries_per_second, attempts_per_second]
+      properties:
+        id: {type: string}
+        version: {type: string}
+        started_at: {$ref: "#/components/schemas/Time"}
+        draining: {type: boolean}
+        connections: {type: integer}
+        channels: {type: integer}
+        pushes_per_second: {type: number}
+        deliveries_per_second: {type: number}
+        attempts_per_second: {type: number}
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code: {type: string, enum: [invalid, unauthorized, not_found, conflict, too_large, unavailable]}
+            message: {type: string}
