@@ -1,0 +1,257 @@
+package hub
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+// A Handler hears from one connection. It is called with no lock of the hub
+// held, and never from inside a method of [Hub] or [Conn].
+type Handler interface {
+	// Message is called for each text message, one at a time and in order.
+	// The text is valid UTF-8 and must not be kept after the call. Blocking
+	// delays only this connection's later messages.
+	Message(text []byte)
+
+	// Closed is called once, after the last Message, as soon as either side
+	// closes the connection.
+	Closed()
+}
+
+// linger is how long a closing client has to take what is unsent and hang up.
+const linger = 10 * time.Second
+
+type state uint8
+
+const (
+	open    state = iota
+	closing       // the close frame is queued or sent, and nothing may follow it
+	gone          // the socket is closed
+)
+
+// A Conn is one WebSocket connection.
+type Conn struct {
+	// Fixed once Upgrade returns.
+	hub     *Hub
+	shard   *shard
+	id      uint64
+	socket  net.Conn
+	fd      int  // for direct system calls, under mu and until gone; noFD on the portable path
+	deflate bool // the client agreed to permessage-deflate
+
+	queued atomic.Bool  // it is in its shard's list
+	heard  atomic.Int64 // Hub.now at the last read, or notListening
+
+	// Owned by the goroutine that reads, of which there is at most one.
+	ws        *websocket.Conn
+	input     *bufio.Reader
+	inMessage bool // gorilla has begun a message and not finished it
+	yielding  bool // see yield
+
+	inHandler sync.Mutex // held during Handler.Message, so that Closed can wait for it
+
+	mu            sync.Mutex
+	state         state
+	handler       Handler
+	subscriptions []*subscription
+	outbox        []*run
+	unsent        int64         // bytes in outbox
+	drained       chan struct{} // made by Drained, closed when little is unsent
+	writing       bool          // a goroutine of its own writes to the socket
+	watched       bool          // the poller knows fd
+	halfDone      bool          // one of reading and writing has ended
+	lingering     *time.Timer
+}
+
+// Start begins reading and returns. It must be called exactly once, even on a
+// connection that is already closed. All other methods work before it.
+func (c *Conn) Start(handler Handler) {
+	c.heard.Store(c.hub.now())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.handler = handler
+	if c.state != gone && !c.parkLocked() {
+		c.hub.goroutines.Go(c.read)
+	}
+	if c.state != open {
+		go c.reportClosed()
+	}
+}
+
+// Send queues text messages, and keeps none of the slices. They must be valid
+// UTF-8. They follow all that was sent or published to the connection before
+// the call, and precede all that comes after. Once closed, Send does nothing.
+func (c *Conn) Send(messages ...[]byte) {
+	runs := make([]*run, 0, 4)
+	for len(messages) > 0 {
+		r := new(run)
+		messages = r.fill(messages)
+		if c.deflate {
+			r = r.deflated()
+		}
+		runs = append(runs, r)
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state != open {
+		return
+	}
+	c.catchUpLocked()
+	for _, r := range runs {
+		c.queueLocked(r)
+	}
+	c.wake()
+}
+
+// Subscribe makes the connection get exactly those messages that are published
+// to the topic after the call. It does nothing if subscribed or closed.
+//
+// Each write looks at all of a connection's topics, which suits hundreds of
+// them but not tens of thousands.
+func (c *Conn) Subscribe(topic string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state == open && c.findLocked(topic) < 0 {
+		c.subscriptions = append(c.subscriptions, c.hub.topics.join(topic, c))
+	}
+}
+
+// Unsubscribe ends a subscription. What was published before the call still
+// arrives, ahead of anything sent after it.
+func (c *Conn) Unsubscribe(topic string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := c.findLocked(topic)
+	if i < 0 {
+		return
+	}
+	c.hub.topics.leave(c.subscriptions[i])
+	c.collectLocked()
+	c.subscriptions = slices.Delete(c.subscriptions, i, i+1)
+	c.wake()
+}
+
+func (c *Conn) findLocked(topic string) int {
+	return slices.IndexFunc(c.subscriptions, func(s *subscription) bool { return s.topic.name == topic })
+}
+
+// Drained waits until little is unsent, so that a long replay can go at the
+// client's pace. It returns [net.ErrClosed] if the connection is closed, and
+// the context's error if that ends first.
+func (c *Conn) Drained(ctx context.Context) error {
+	for ctx.Err() == nil {
+		c.mu.Lock()
+		isOpen, hasRoom := c.state == open, c.hasRoomLocked()
+		if isOpen && !hasRoom && c.drained == nil {
+			c.drained = make(chan struct{})
+		}
+		drained := c.drained
+		c.mu.Unlock()
+
+		if !isOpen {
+			return net.ErrClosed
+		}
+		if hasRoom {
+			return nil
+		}
+		select {
+		case <-drained:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// Close sends a close frame after all that was sent or published before the
+// call, and ends every subscription. The reason is cut to the 123 bytes that a
+// close frame holds. Only the first call counts.
+func (c *Conn) Close(code int, reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closeLocked(code, reason)
+}
+
+func (c *Conn) closeLocked(code int, reason string) {
+	if c.state != open {
+		return
+	}
+	c.catchUpLocked()
+	c.retireLocked()
+	c.queueLocked(closeRun(code, reason))
+	c.lingering = time.AfterFunc(linger, c.abort)
+	c.wake()
+}
+
+func (c *Conn) currentState() state {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state
+}
+
+// retireLocked is the one way out of the state open.
+func (c *Conn) retireLocked() {
+	c.state = closing
+	for _, s := range c.subscriptions {
+		c.hub.topics.leave(s)
+	}
+	c.subscriptions = nil
+	c.hub.connections.Add(-1)
+	c.releaseWaitersLocked()
+	if c.handler != nil {
+		go c.reportClosed()
+	}
+}
+
+func (c *Conn) reportClosed() {
+	defer c.hub.goroutines.Done()
+	c.inHandler.Lock()
+	handler := c.handler
+	c.inHandler.Unlock()
+	handler.Closed()
+}
+
+// endHalf notes that reading or writing is over. The socket stays until both
+// are, because closing it with input unread resets it, and a reset can destroy
+// the close frame before the client has read it.
+func (c *Conn) endHalf() {
+	c.mu.Lock()
+	both := c.halfDone
+	c.halfDone = true
+	c.mu.Unlock()
+	if both {
+		c.abort()
+	}
+}
+
+// abort closes the socket, whatever is unsent.
+func (c *Conn) abort() {
+	c.mu.Lock()
+	switch c.state {
+	case gone:
+		c.mu.Unlock()
+		return
+	case open:
+		c.retireLocked()
+	case closing:
+		c.lingering.Stop()
+	}
+	c.state = gone
+	c.dequeueLocked(len(c.outbox))
+	c.mu.Unlock()
+
+	socket := c.socket
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn() // closing TLS itself writes, and so may block
+	}
+	_ = socket.Close()
+	c.hub.remove(c)
+}

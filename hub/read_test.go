@@ -1,0 +1,179 @@
+package hub_test
+
+import (
+	"bytes"
+	"compress/flate"
+	"net/http"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/thump/thump/hub"
+)
+
+// frame builds a client's frame of under 64 KiB, with a mask that changes nothing.
+func frame(first byte, payload string) []byte {
+	header := []byte{first, 0x80 | byte(len(payload))}
+	if len(payload) >= 126 {
+		header = []byte{first, 0x80 | 126, byte(len(payload) >> 8), byte(len(payload))}
+	}
+	return slices.Concat(header, []byte{0, 0, 0, 0}, []byte(payload))
+}
+
+func deflate(text string) string {
+	var out bytes.Buffer
+	w, _ := flate.NewWriter(&out, flate.BestSpeed)
+	_, _ = w.Write([]byte(text))
+	_ = w.Flush()
+	return strings.TrimSuffix(out.String(), "\x00\x00\xff\xff")
+}
+
+func TestMessagesArriveHoweverTheyAreCutUp(t *testing.T) {
+	long := strings.Repeat("中", 200)
+	stream := slices.Concat(
+		frame(0x8a, ""), frame(0x81, "one"), frame(0x89, "ping"), frame(0x81, ""),
+		frame(0x01, long[:100]), frame(0x8a, "pong"), frame(0x89, ""), frame(0x80, long[100:]),
+		frame(0xc1, deflate(long)), frame(0x8a, ""), frame(0x8a, ""), frame(0x81, "last"),
+	)
+	onEveryPath(t, hub.Config{Compress: true, MaxMessage: int64(len(long))}, func(t *testing.T, r *rig) {
+		r.dialer.EnableCompression = true
+		p := r.connect()
+		for _, size := range []int{1, 5, 6, len(stream)} {
+			go func() {
+				for piece := range slices.Chunk(stream, size) {
+					_, _ = p.client.NetConn().Write(piece)
+					runtime.Gosched()
+				}
+			}()
+			for _, want := range []string{"one", "", long, long, "last"} {
+				if got := receive(t, p.messages); got != want {
+					t.Fatalf("in pieces of %d: got %q, want %q", size, got, want)
+				}
+			}
+		}
+	})
+}
+
+func TestBadMessagesGetTheirCloseCode(t *testing.T) {
+	cases := []struct {
+		name   string
+		frames []byte
+		code   int
+		reason string
+	}{
+		{"binary", frame(0x82, "{}"), 1003, "binary"},
+		{"invalid UTF-8", frame(0x81, "\xff"), 1007, "UTF-8"},
+		{"invalid UTF-8 once inflated", frame(0xc1, deflate("\xed\xa0\x80")), 1007, "UTF-8"},
+		{"broken deflate", frame(0xc1, "\xff\xff\xff"), 1007, "inflate"},
+		{"one byte too large", frame(0x81, strings.Repeat("x", 4001)), 1009, "4000 bytes"},
+		{"too large in fragments", slices.Concat(frame(0x01, strings.Repeat("x", 3000)), frame(0x00, strings.Repeat("x", 3000))), 1009, "4000 bytes"},
+		{"too large by its header alone", []byte{0x81, 0xff, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 1009, "4000 bytes"},
+		{"too large once inflated", frame(0xc1, deflate(strings.Repeat("x", 1<<20))), 1009, "4000 bytes"},
+		{"unmasked", []byte{0x81, 0}, 1002, "MASK"},
+		{"goodbye", frame(0x88, "\x03\xe8"), 1000, ""},
+		{"goodbye without a code", frame(0x88, ""), 1005, ""},
+	}
+	onEveryPath(t, hub.Config{Compress: true, MaxMessage: 4000}, func(t *testing.T, r *rig) {
+		r.dialer.EnableCompression = true
+		for _, c := range cases {
+			p := r.connect()
+			t.Run(c.name, func(t *testing.T) {
+				p.t = t
+				p.writeRaw(c.frames...)
+				if _, reason := p.readUntilClose(c.code); !strings.Contains(reason, c.reason) {
+					t.Errorf("the reason %q does not say %q", reason, c.reason)
+				}
+			})
+		}
+	})
+}
+
+func TestBlockedHandlerDelaysNoOtherConnection(t *testing.T) {
+	onEveryPath(t, hub.Config{}, func(t *testing.T, r *rig) {
+		peers := r.crowd("t")
+		for _, p := range peers {
+			p.write("first") // its handler blocks until the test takes this
+			p.write("second")
+		}
+		r.Publish("t", []byte("news"))
+		for _, p := range slices.Backward(peers) {
+			p.expect("news")
+			if got := receive(t, p.messages) + receive(t, p.messages); got != "firstsecond" {
+				t.Errorf("got %q", got)
+			}
+		}
+	})
+}
+
+func TestOnlyTheSilentAreClosed(t *testing.T) {
+	const interval = 500 * time.Millisecond
+	onEveryPath(t, hub.Config{PingInterval: interval}, func(t *testing.T, r *rig) {
+		answering := r.connect()
+		heard := make(chan string, 1)
+		go func() {
+			_, text, _ := answering.client.ReadMessage() // answers pings meanwhile
+			heard <- string(text)
+		}()
+		unheard := r.connect()
+		unheard.write("blocks its handler")
+		time.Sleep(interval) // so that these two would be closed before the next
+
+		began := time.Now()
+		silent := r.connect()
+		receive(t, silent.closed)
+		if waited := time.Since(began); waited < 2*interval {
+			t.Errorf("closed after %v, before two intervals", waited)
+		}
+		if stats := r.Stats(); stats.ClosedSilent != 1 || stats.Connections != 2 {
+			t.Errorf("%+v", stats)
+		}
+		receive(t, unheard.messages)
+		answering.Send([]byte("still here"))
+		if got := receive(t, heard); got != "still here" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestIdleConnectionsHoldNoGoroutine(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux are connections parked")
+	}
+	r := newRig(t, "tcp", hub.Config{})
+	before := runtime.NumGoroutine()
+	for range 100 {
+		p := r.connect("t")
+		p.write("hello")
+		receive(t, p.messages)
+		p.writeRaw(slices.Concat(frame(0x8a, ""), frame(0x89, ""))...)
+		p.client.SetPongHandler(func(string) error { p.Send([]byte("heard")); return nil })
+		p.expect("heard")
+	}
+	eventually(t, "the readers have ended", func() bool { return runtime.NumGoroutine() < before+10 })
+}
+
+func TestHandshake(t *testing.T) {
+	onEveryPath(t, hub.Config{Subprotocols: []string{"v2", "v1"}}, func(t *testing.T, r *rig) {
+		r.dialer.Subprotocols = []string{"bearer.x", "v1"}
+		r.dialer.EnableCompression = true // the hub's is off
+		p := r.connect()
+		if got := p.client.Subprotocol(); got != "v1" {
+			t.Errorf("the subprotocol is %q", got)
+		}
+		p.Send(bytes.Repeat([]byte("x"), 1000))
+		p.expect(strings.Repeat("x", 1000))
+
+		web := http.Client{Transport: &http.Transport{TLSClientConfig: r.dialer.TLSClientConfig, DisableKeepAlives: true}}
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http"+strings.TrimPrefix(r.url, "ws"), nil)
+		response, err := web.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusBadRequest {
+			t.Errorf("a plain GET got %s", response.Status)
+		}
+	})
+}

@@ -1,0 +1,79 @@
+package hub
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+// ticksAnInterval is how many groups the pings of one interval go out in.
+const ticksAnInterval = 16
+
+// sweep is the one goroutine, with the one timer, that looks after every
+// connection: it pings, and closes the silent and the furthest behind.
+func (h *Hub) sweep() {
+	ticker := time.NewTicker(max(h.config.PingInterval/ticksAnInterval, time.Millisecond))
+	defer ticker.Stop()
+	for tick := uint64(0); ; {
+		select {
+		case <-ticker.C:
+			tick++
+			h.ping(tick % ticksAnInterval)
+		case <-h.overfull:
+			h.shed()
+		case <-h.stop:
+			return
+		}
+	}
+}
+
+// ping pings one group of the connections, and closes the silent of all groups.
+func (h *Hub) ping(group uint64) {
+	ping := &run{frames: []byte{pingFrame, 0}}
+	silentSince := h.now() - int64(2*h.config.PingInterval)
+	for _, c := range h.snapshot() {
+		switch {
+		case c.heard.Load() < silentSince:
+			c.dropSilent()
+		case c.id%ticksAnInterval == group:
+			c.queueControl(ping)
+		}
+	}
+}
+
+func (c *Conn) dropSilent() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state == open {
+		c.hub.closedSilent.Add(1)
+		c.closeLocked(websocket.CloseGoingAway, "no answer to pings")
+	}
+}
+
+// shed drops the connections that are furthest behind until the rest fit.
+func (h *Hub) shed() {
+	type laggard struct {
+		conn   *Conn
+		unsent int64
+	}
+	var laggards []laggard
+	for _, c := range h.snapshot() {
+		c.mu.Lock()
+		if c.writing && c.unsent > 0 {
+			laggards = append(laggards, laggard{c, c.unsent})
+		}
+		c.mu.Unlock()
+	}
+	slices.SortFunc(laggards, func(a, b laggard) int { return cmp.Compare(b.unsent, a.unsent) })
+
+	for _, l := range laggards {
+		if h.unsent.Load() <= h.config.MaxUnsentTotal {
+			return
+		}
+		l.conn.mu.Lock()
+		l.conn.dropSlowLocked()
+		l.conn.mu.Unlock()
+	}
+}
