@@ -1,0 +1,152 @@
+package mq
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	maxNamespace = 128             // bytes; leaves room in AMQP's 255 for the rest of a name
+	closeGrace   = 3 * time.Second // how long Close waits for handlers
+)
+
+var (
+	errClosed = errors.New("the broker is closed")
+	errStuck  = fmt.Errorf("a handler was still running %s after its context ended", closeGrace)
+)
+
+// Config says where RabbitMQ is.
+type Config struct {
+	// URLs are amqp:// or amqps:// URLs of one RabbitMQ cluster, tried in turn.
+	// A query may set cacertfile, certfile, keyfile, server_name_indication,
+	// auth_mechanism, heartbeat (4 s) and connection_timeout (3000 ms).
+	URLs []string
+	// Namespace starts the name of every exchange and queue. The default is "thump".
+	Namespace string
+	// Logger gets a line when RabbitMQ goes and one when it returns. The default is slog's.
+	Logger *slog.Logger
+}
+
+// A Broker is RabbitMQ or its in-process twin. Its methods, and those of all
+// that it opens, are safe from any goroutine.
+type Broker struct {
+	backend backend
+	log     *slog.Logger
+	close   func() error
+}
+
+// backend is what RabbitMQ and the twin each provide. Configs arrive with their defaults filled in.
+type backend interface {
+	bus(BusConfig) *Bus
+	queue(name string, cfg QueueConfig) *Queue
+	inbox(name string, cfg InboxConfig)
+	topic(name string) *Topic
+	err() error
+	close() error
+}
+
+// Dial returns at once and connects in the background, again and again until
+// Close. Its error is only for a bad Config, and never quotes a URL.
+func Dial(cfg Config) (*Broker, error) {
+	addresses, err := parseAddresses(cfg.URLs)
+	if err != nil {
+		return nil, err
+	}
+	namespace := cmp.Or(cfg.Namespace, "thump")
+	if len(namespace) > maxNamespace {
+		return nil, fmt.Errorf("the namespace has %d bytes; the limit is %d", len(namespace), maxNamespace)
+	}
+	if strings.HasPrefix(namespace+".", "amq.") {
+		return nil, fmt.Errorf("RabbitMQ reserves the namespace %q; choose another", namespace)
+	}
+	log := cmp.Or(cfg.Logger, slog.Default())
+	return newBroker(startRabbit(addresses, namespace, log), log), nil
+}
+
+// InProcess returns a Broker that lives in this process's memory. Its inboxes
+// never get a letter, and its events and invalid jobs go nowhere.
+func InProcess() *Broker {
+	return newBroker(newTwin(), slog.Default())
+}
+
+func newBroker(b backend, log *slog.Logger) *Broker {
+	return &Broker{backend: b, log: log, close: sync.OnceValue(b.close)}
+}
+
+// Err is nil while the broker is connected, takes messages, and all that was
+// opened on it is set up. Otherwise it says why not.
+func (b *Broker) Err() error { return b.backend.err() }
+
+// Close ends the handlers' contexts, waits for them and disconnects. It takes a
+// few seconds at worst, and returns an error if a handler is still running then.
+func (b *Broker) Close() error { return b.close() }
+
+// survive calls a handler and turns its panic into an error that wraps ErrInvalid.
+// A message that crashed the process would be redelivered, and crash the next one.
+func (b *Broker) survive(name string, handle func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			b.log.Error("a handler panicked", "queue", name, "panic", value, "stack", string(debug.Stack()))
+			err = fmt.Errorf("%w: the handler panicked: %v", ErrInvalid, value)
+		}
+	}()
+	return handle()
+}
+
+// A crew is a set of goroutines that are stopped and joined together.
+type crew struct {
+	ctx    context.Context // ends at stop
+	cancel context.CancelCauseFunc
+
+	mu      sync.Mutex // orders start before stop
+	running sync.WaitGroup
+}
+
+func newCrew() *crew {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	return &crew{ctx: ctx, cancel: cancel}
+}
+
+// start runs work in a goroutine, unless the crew has been stopped.
+func (c *crew) start(work func(context.Context)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ctx.Err() == nil {
+		c.running.Go(func() { work(c.ctx) })
+	}
+}
+
+// stop reports whether all the goroutines ended within the timeout.
+func (c *crew) stop(timeout time.Duration) bool {
+	c.mu.Lock()
+	c.cancel(errClosed)
+	c.mu.Unlock()
+
+	ended := make(chan struct{})
+	go func() {
+		c.running.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+		return true
+	case <-time.After(timeout):
+		return false
+	}
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}

@@ -1,0 +1,105 @@
+package mq
+
+import (
+	"context"
+	"crypto/rand"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	busPrefetch = 128
+	busBacklog  = 64 << 20 // bytes that may wait in RabbitMQ for one process; then the oldest go
+)
+
+// BusConfig says what to do with a bus's messages. Either function may be nil.
+type BusConfig struct {
+	// Receive gets every message, this process's own and other programs' too,
+	// one at a time and in order. It may keep body but not change it. The twin
+	// calls it inside Publish, so it must not publish.
+	Receive func(body []byte)
+	// Bound is called each time the process joins the bus, the first included:
+	// messages before that may have been missed. It must not block.
+	Bound func()
+}
+
+// A Bus sends each message to every process on it, at most once. A process
+// misses what is sent while it is cut off, and the oldest of what waits for it
+// once it is 64 MiB behind.
+type Bus struct {
+	publish func(context.Context, [][]byte) error
+}
+
+// Bus joins the fanout exchange <namespace>.broadcast, with an exclusive queue
+// <namespace>.node.<unique>.
+func (b *Broker) Bus(cfg BusConfig) *Bus {
+	if cfg.Receive == nil {
+		cfg.Receive = func([]byte) {}
+	}
+	if cfg.Bound == nil {
+		cfg.Bound = func() {}
+	}
+	return b.backend.bus(cfg)
+}
+
+// Publish sends the bodies in order, and returns nil once the broker has
+// confirmed them all. The caller must not change them afterwards.
+func (b *Bus) Publish(ctx context.Context, bodies ...[]byte) error {
+	return b.publish(ctx, bodies)
+}
+
+func (r *rabbit) bus(cfg BusConfig) *Bus {
+	member := &busMember{BusConfig: cfg, exchange: r.name("broadcast"), prefix: r.name("node.")}
+	part := r.newPart(member.exchange)
+	part.start(member)
+	return &Bus{publish: func(ctx context.Context, bodies [][]byte) error {
+		messages := make([]message, len(bodies))
+		for i, body := range bodies {
+			messages[i] = message{exchange: member.exchange, Publishing: amqp.Publishing{Body: body}}
+		}
+		return part.publish(ctx, messages)
+	}}
+}
+
+// busMember is this process's place on the bus.
+type busMember struct {
+	BusConfig
+	exchange, prefix string
+
+	// Only declare writes these, and never while consume runs on another connection.
+	conn  *connection
+	queue string
+}
+
+func (m *busMember) declare(_ context.Context, conn *connection) error {
+	if conn != m.conn {
+		// After a silent loss the old name stays locked until RabbitMQ notices too.
+		m.conn, m.queue = conn, m.prefix+rand.Text()
+	}
+	// The exchange is durable: an auto-delete one vanishes under a process that is joining it.
+	return conn.declare(topology{
+		exchanges: []exchange{{m.exchange, amqp.ExchangeFanout}},
+		queues:    []queue{{name: m.queue, exclusive: true, args: amqp.Table{"x-max-length-bytes": busBacklog}}},
+		bindings:  []binding{{queue: m.queue, exchange: m.exchange}},
+	})
+}
+
+func (m *busMember) consume(ctx context.Context, conn *connection, ready func()) error {
+	return conn.consume(ctx, m.queue, busPrefetch, func(ctx context.Context, c *consumer) error {
+		ready()
+		m.Bound()
+		for {
+			// Half the prefetch, so that more is on its way while a batch is handled.
+			batch, err := c.gather(ctx, busPrefetch/2)
+			if err != nil {
+				return err
+			}
+			for _, delivery := range batch {
+				m.Receive(delivery.Body)
+			}
+			if err := batch[len(batch)-1].Ack(true); err != nil {
+				return err
+			}
+		}
+	})
+}

@@ -1,0 +1,105 @@
+package mq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	heartbeat    = 4 * time.Second // the library gives up after one and a half of silence
+	closeTimeout = time.Second
+)
+
+// A connection is one AMQP connection. The library's calls take no deadline and
+// can block for good on a dead link or under an alarm; closing the socket is
+// what ends them.
+type connection struct {
+	amqp    *amqp.Connection
+	address address
+	socket  net.Conn
+	alive   context.Context // ends, with the cause, when the connection does
+}
+
+// dial connects. Operators see name in RabbitMQ's list of connections.
+func dial(ctx context.Context, a address, name string) (*connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, a.dialTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", a.host)
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to RabbitMQ at %s: %w", a.host, err)
+	}
+	disarm := context.AfterFunc(ctx, func() { _ = socket.Close() })
+
+	properties := amqp.NewConnectionProperties()
+	properties.SetClientConnectionName(name)
+	conn, err := amqp.DialConfig(a.url, amqp.Config{
+		Heartbeat:  heartbeat,
+		Properties: properties,
+		Dial:       func(string, string) (net.Conn, error) { return socket, nil },
+	})
+	if inTime := disarm(); errors.Is(err, amqp.ErrCredentials) {
+		// RabbitMQ answers a wrong password with three seconds of silence.
+		err = fmt.Errorf("check the URL's user name and password: %w", err)
+	} else if !inTime {
+		err = fmt.Errorf("no answer within %s", a.dialTimeout)
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, fmt.Errorf("cannot connect to RabbitMQ at %s: %w", a.host, err)
+	}
+
+	alive, end := context.WithCancelCause(context.Background())
+	closed := conn.NotifyClose(make(chan *amqp.Error, 1))
+	go func() {
+		cause := closeCause(<-closed)
+		_ = socket.Close()
+		end(fmt.Errorf("lost the connection to RabbitMQ at %s: %w", a.host, cause))
+	}()
+	return &connection{amqp: conn, address: a, socket: socket, alive: alive}, nil
+}
+
+// closeCause turns what NotifyClose gave, which is nil after an orderly close, into an error.
+func closeCause(err *amqp.Error) error {
+	if err == nil {
+		return amqp.ErrClosed
+	}
+	return err
+}
+
+// close says goodbye if RabbitMQ is listening, and returns within closeTimeout.
+func (c *connection) close() {
+	cut := time.AfterFunc(closeTimeout, func() { _ = c.socket.Close() })
+	defer cut.Stop()
+	_ = c.amqp.CloseDeadline(time.Now().Add(closeTimeout))
+	<-c.alive.Done()
+}
+
+// during returns a context that ends with ctx or with the connection.
+func (c *connection) during(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(c.alive, func() { cancel(context.Cause(c.alive)) })
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}
+
+// withChannel lends a channel to use. If RabbitMQ closed it, that reason is the error.
+func (c *connection) withChannel(use func(*amqp.Channel) error) error {
+	ch, err := c.amqp.Channel()
+	if err != nil {
+		return err
+	}
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	err = use(ch)
+	_ = ch.Close()
+	if reason := <-closed; reason != nil {
+		return reason
+	}
+	return err
+}

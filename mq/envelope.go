@@ -1,0 +1,84 @@
+package mq
+
+import (
+	"fmt"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const (
+	headerFormat     = "x-thump-format"
+	headerDue        = "x-thump-due" // Unix time in microseconds
+	headerMaxRetries = "x-thump-max-retries"
+
+	format         int64 = 1 // the version of every header that this package writes
+	foreignRetries       = 5 // for a message with no envelope
+)
+
+// An envelope is what travels with a job, in its headers.
+type envelope struct {
+	due        time.Time // zero with no delay, so that no clock can hold the job back
+	maxRetries int
+}
+
+func newEnvelope(job Job, now time.Time) envelope {
+	env := envelope{maxRetries: job.MaxRetries}
+	if job.Delay > 0 {
+		env.due = now.Add(job.Delay).Add(time.Microsecond - 1).Truncate(time.Microsecond)
+	}
+	return env
+}
+
+func (e envelope) headers() amqp.Table {
+	headers := amqp.Table{headerFormat: format, headerMaxRetries: int64(e.maxRetries)}
+	if !e.due.IsZero() {
+		headers[headerDue] = e.due.UnixMicro()
+	}
+	return headers
+}
+
+func readEnvelope(headers amqp.Table) (envelope, error) {
+	version, ours := headers[headerFormat]
+	if !ours {
+		return envelope{maxRetries: foreignRetries}, nil
+	}
+	if version != format {
+		return envelope{}, fmt.Errorf("header %s is %v, and this release reads only format %d", headerFormat, version, format)
+	}
+	maxRetries, ok := headers[headerMaxRetries].(int64)
+	if !ok {
+		return envelope{}, fmt.Errorf("header %s is not a 64-bit integer", headerMaxRetries)
+	}
+	env := envelope{maxRetries: int(maxRetries)}
+	if value, delayed := headers[headerDue]; delayed {
+		due, ok := value.(int64)
+		if !ok {
+			return envelope{}, fmt.Errorf("header %s is not a 64-bit integer", headerDue)
+		}
+		env.due = time.UnixMicro(due)
+	}
+	return env, nil
+}
+
+// A death is an entry of the header x-death, where RabbitMQ records how often
+// a message was dead-lettered from a queue.
+type death struct {
+	queue string
+	count int64
+	key   string // the routing key that the message had there
+}
+
+func readDeaths(headers amqp.Table) []death {
+	entries, _ := headers["x-death"].([]any)
+	deaths := make([]death, len(entries))
+	for i, entry := range entries {
+		fields, _ := entry.(amqp.Table)
+		deaths[i].queue, _ = fields["queue"].(string)
+		deaths[i].count, _ = fields["count"].(int64)
+		if keys, _ := fields["routing-keys"].([]any); len(keys) > 0 {
+			deaths[i].key, _ = keys[0].(string)
+		}
+	}
+	return deaths
+}

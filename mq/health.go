@@ -1,0 +1,98 @@
+package mq
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// errConnecting is the state of what has not been set up yet, and has not failed either.
+var errConnecting = errors.New("still connecting to RabbitMQ")
+
+// health knows what is wrong with the connections and each part, and logs when
+// the first thing fails and when the last is mended.
+type health struct {
+	log *slog.Logger
+
+	mu         sync.Mutex
+	conditions []*condition    // the connections first: their failure explains the rest
+	outage     map[string]bool // the causes logged in this outage; nil when there is none
+	changed    chan struct{}   // closed and replaced at each change
+}
+
+// A condition is one thing that can be wrong.
+type condition struct {
+	health *health
+	err    error // guarded by health.mu
+}
+
+func newHealth(log *slog.Logger) *health {
+	return &health{log: log, changed: make(chan struct{})}
+}
+
+func (h *health) newCondition() *condition {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c := &condition{health: h, err: errConnecting}
+	h.conditions = append(h.conditions, c)
+	return c
+}
+
+// check returns the most telling error of the given conditions, or of all if
+// none is given, and a channel that is closed when it may have changed.
+func (h *health) check(conditions ...*condition) (changed <-chan struct{}, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(conditions) == 0 {
+		conditions = h.conditions
+	}
+	return h.changed, worst(conditions)
+}
+
+func worst(conditions []*condition) (err error) {
+	for _, c := range conditions {
+		if failed(c.err) {
+			return c.err
+		}
+		if c.err != nil {
+			err = c.err
+		}
+	}
+	return err
+}
+
+func failed(err error) bool { return err != nil && !errors.Is(err, errConnecting) }
+
+func (c *condition) set(err error) {
+	h := c.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c.err = err
+	close(h.changed)
+	h.changed = make(chan struct{})
+
+	switch {
+	case failed(err) && h.outage == nil:
+		h.outage = map[string]bool{}
+		h.logFailureLocked(err)
+	case isRefusal(err) && !h.outage[err.Error()] && len(h.outage) < len(h.conditions):
+		h.logFailureLocked(err)
+	case h.outage != nil && worst(h.conditions) == nil:
+		h.outage = nil
+		h.log.Info("rabbitmq is back")
+	}
+}
+
+func (h *health) logFailureLocked(err error) {
+	h.outage[err.Error()] = true
+	h.log.Error("rabbitmq is down", "error", err)
+}
+
+// isRefusal tells the failures that waiting will not mend. One gets its own line
+// even in an outage, or a wrong password could hide behind "connection refused".
+func isRefusal(err error) bool {
+	refusal, ok := errors.AsType[*amqp.Error](err)
+	return ok && (refusal.Code == amqp.AccessRefused || refusal.Code == amqp.NotAllowed || refusal.Code == amqp.PreconditionFailed)
+}

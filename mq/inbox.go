@@ -1,0 +1,54 @@
+package mq
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// InboxConfig says what an inbox takes and who handles it.
+type InboxConfig struct {
+	// Keys are the routing keys, on the direct exchange <namespace>, that lead to the inbox.
+	Keys []string
+	// Handle gets what has arrived, in order: at most 256 letters, and no more
+	// once they come to 4 MiB. If element i of the result is not nil, letter i
+	// moves to the invalid queue. The others are done, as all are with a nil result.
+	//
+	// There is no retry: the handler waits out its own outages. If ctx has ended
+	// when it returns, all the letters go back, in order.
+	Handle func(ctx context.Context, letters []Letter) []error
+}
+
+// A Letter is a message that another program published.
+type Letter struct {
+	Key      string // the routing key
+	ID       string // the property message_id
+	Body     []byte
+	Priority uint8
+	// Expiration is the property expiration. It is zero without one, and in an expired letter.
+	Expiration time.Duration
+	// Timestamp is the property timestamp, in whole seconds, or zero.
+	Timestamp time.Time
+	// Expired says that the letter's expiration passed while it waited. It is
+	// handed over all the same, before any letter that was behind it.
+	Expired bool
+}
+
+// Inbox opens the durable queue <namespace>.<name>, where letters wait while no
+// process is up. Of all the processes that open an inbox one handles it, and
+// another takes over when that one goes.
+func (b *Broker) Inbox(name string, cfg InboxConfig) {
+	handle := cfg.Handle
+	cfg.Keys = slices.Clone(cfg.Keys)
+	cfg.Handle = func(ctx context.Context, letters []Letter) (results []error) {
+		err := b.survive(name, func() error {
+			results = handle(ctx, letters)
+			return nil
+		})
+		if err != nil {
+			return slices.Repeat([]error{err}, len(letters))
+		}
+		return results
+	}
+	b.backend.inbox(name, cfg)
+}

@@ -1,0 +1,165 @@
+package mq
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	inboxPrefetch = 256
+	expiredPoll   = 500 * time.Millisecond
+	nudgeType     = "thump.nudge" // the property type of a nudge, which also has no body
+)
+
+// rabbitInbox is a queue with a single active consumer. What expires in it is
+// dead-lettered to <name>_expired, which that consumer empties before each batch.
+type rabbitInbox struct {
+	InboxConfig
+	*part
+}
+
+func (r *rabbit) inbox(name string, cfg InboxConfig) {
+	in := &rabbitInbox{InboxConfig: cfg, part: r.newPart(r.name(name))}
+	in.start(in)
+}
+
+func (in *rabbitInbox) expiredQueue() string { return in.name + "_expired" }
+
+func (in *rabbitInbox) declare(_ context.Context, conn *connection) error {
+	t := topology{
+		exchanges: []exchange{{in.rabbit.namespace, amqp.ExchangeDirect}},
+		queues: []queue{
+			in.rabbit.invalidQueue(),
+			{name: in.expiredQueue()},
+			{name: in.name, args: amqp.Table{
+				"x-single-active-consumer":  true,
+				"x-dead-letter-exchange":    "",
+				"x-dead-letter-routing-key": in.expiredQueue(),
+			}},
+		},
+	}
+	for _, key := range in.Keys {
+		t.bindings = append(t.bindings, binding{queue: in.name, exchange: in.rabbit.namespace, key: key})
+	}
+	return conn.declare(t)
+}
+
+func (in *rabbitInbox) consume(ctx context.Context, conn *connection, ready func()) error {
+	return conn.consume(ctx, in.name, inboxPrefetch, func(ctx context.Context, c *consumer) error {
+		ready()
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return in.read(ctx, c) })
+		group.Go(func() error {
+			return conn.withChannel(func(ch *amqp.Channel) error { return in.watchExpired(ctx, ch) })
+		})
+		return group.Wait()
+	})
+}
+
+func (in *rabbitInbox) read(ctx context.Context, c *consumer) error {
+	for {
+		batch, err := c.gather(ctx, inboxPrefetch)
+		if err != nil {
+			return err
+		}
+		if err := in.readExpired(ctx, c.channel); err != nil {
+			return err
+		}
+		last := batch[len(batch)-1]
+		if err := in.handOver(ctx, slices.DeleteFunc(batch, isNudge), false); err != nil {
+			return err
+		}
+		if err := last.Ack(true); err != nil {
+			return err
+		}
+	}
+}
+
+func (in *rabbitInbox) readExpired(ctx context.Context, ch *amqp.Channel) error {
+	for {
+		batch, err := fetch(ch, in.expiredQueue(), inboxPrefetch)
+		if err != nil || len(batch) == 0 {
+			return err
+		}
+		if err := in.handOver(ctx, batch, true); err != nil {
+			return err
+		}
+		// One by one: a multiple ack would take in the inbox's waiting batch.
+		for _, delivery := range batch {
+			if err := delivery.Ack(false); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// watchExpired sends an empty message, a nudge, to an idle inbox that has expired
+// letters. No process can tell whether it is the active consumer, and if another
+// read them they could be handled after the letters that were behind them.
+func (in *rabbitInbox) watchExpired(ctx context.Context, ch *amqp.Channel) error {
+	for {
+		expired, err := countReady(ch, in.expiredQueue())
+		if err != nil {
+			return err
+		}
+		if expired > 0 {
+			waiting, err := countReady(ch, in.name)
+			if err != nil {
+				return err
+			}
+			if waiting == 0 {
+				_ = in.publish(ctx, []message{toQueue(in.name, amqp.Publishing{Type: nudgeType})}) // sent again at the next poll
+			}
+		}
+		if !sleep(ctx, expiredPoll) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func isNudge(d amqp.Delivery) bool { return d.Type == nudgeType && len(d.Body) == 0 }
+
+// handOver gives a batch to the handler and sets the invalid letters aside. Nil means that all may be acknowledged.
+func (in *rabbitInbox) handOver(ctx context.Context, batch []amqp.Delivery, expired bool) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	letters := make([]Letter, len(batch))
+	for i, delivery := range batch {
+		letters[i] = in.letter(delivery, expired)
+	}
+	results := in.Handle(ctx, letters)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var invalid []message
+	for i, reason := range results[:min(len(results), len(batch))] {
+		if reason != nil {
+			invalid = append(invalid, in.invalid(batch[i], letters[i].Key, reason))
+		}
+	}
+	if len(invalid) == 0 {
+		return nil
+	}
+	return in.insist(ctx, invalid)
+}
+
+func (in *rabbitInbox) letter(d amqp.Delivery, expired bool) Letter {
+	letter := Letter{Key: d.RoutingKey, ID: d.MessageId, Body: d.Body, Priority: d.Priority, Timestamp: d.Timestamp, Expired: expired}
+	// RabbitMQ refuses an expiration that is not a number of milliseconds, up to ten years.
+	if ms, err := strconv.ParseInt(d.Expiration, 10, 64); err == nil {
+		letter.Expiration = time.Duration(ms) * time.Millisecond
+	}
+	if expired {
+		deaths := readDeaths(d.Headers)
+		if i := slices.IndexFunc(deaths, func(d death) bool { return d.queue == in.name }); i >= 0 {
+			letter.Key = deaths[i].key
+		}
+	}
+	return letter
+}

@@ -1,0 +1,226 @@
+package mq
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+var (
+	errUnroutable  = errors.New("RabbitMQ had no queue for a message; the queue is being declared again")
+	errUnconfirmed = errors.New("RabbitMQ did not confirm a message")
+)
+
+// A message is a publishing and where it goes.
+type message struct {
+	exchange, key string
+	amqp.Publishing
+}
+
+// toQueue addresses a persistent message to one queue.
+func toQueue(name string, p amqp.Publishing) message {
+	p.DeliveryMode = amqp.Persistent
+	return message{key: name, Publishing: p}
+}
+
+// mandatory says whether it is an error that no queue takes the message.
+func (m *message) mandatory() bool { return m.exchange == "" }
+
+// A publisher sends confirmed messages on a connection that does nothing else,
+// because under an alarm RabbitMQ stops reading from a connection that publishes.
+// One goroutine writes, so that callers can give up while it is stuck.
+type publisher struct {
+	conn     *connection
+	channel  *amqp.Channel
+	requests chan request
+	returned chan uint64          // offers the number of messages that RabbitMQ has returned
+	flow     atomic.Pointer[flow] // written by watch
+}
+
+// A flow is a stretch of time in which RabbitMQ takes messages. It ends, with
+// the cause, at an alarm or with the publisher.
+type flow struct {
+	context.Context
+	end context.CancelCauseFunc
+}
+
+type request struct {
+	messages  []message
+	abandoned <-chan struct{}
+	written   chan []*amqp.DeferredConfirmation // fewer than the messages if writing stopped
+}
+
+func newPublisher(conn *connection) (*publisher, error) {
+	ch, err := conn.amqp.Channel()
+	if err != nil {
+		return nil, err
+	}
+	if err := ch.Confirm(false); err != nil {
+		return nil, err
+	}
+	p := &publisher{conn: conn, channel: ch, requests: make(chan request), returned: make(chan uint64)}
+	p.startFlow()
+	return p, nil
+}
+
+func (p *publisher) startFlow() {
+	ctx, end := context.WithCancelCause(context.Background())
+	p.flow.Store(&flow{ctx, end})
+}
+
+// run publishes until ctx ends or the channel does, and then closes the connection.
+// It reports each alarm, and nil when one is over.
+func (p *publisher) run(ctx context.Context, report func(error)) error {
+	ctx, cancel := p.conn.during(ctx)
+	// The library's reader waits on these, so they are read or have room to the end.
+	closed := p.channel.NotifyClose(make(chan *amqp.Error, 1))
+	returns := p.channel.NotifyReturn(make(chan amqp.Return))
+	alarms := p.conn.amqp.NotifyBlocked(make(chan amqp.Blocking))
+
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		p.write(ctx)
+	}()
+	context.AfterFunc(ctx, func() {
+		p.flow.Load().end(context.Cause(ctx))
+		p.conn.close()
+	})
+
+	var returned uint64
+	for returns != nil || alarms != nil {
+		select {
+		case p.returned <- returned:
+		case _, open := <-returns:
+			if open {
+				returned++
+			} else {
+				returns = nil
+				cancel(p.failure(<-closed))
+			}
+		case alarm, open := <-alarms:
+			if open {
+				report(p.obey(alarm))
+			} else {
+				alarms = nil
+			}
+		}
+	}
+	p.flow.Load().end(context.Cause(ctx))
+	<-finished
+	<-p.conn.alive.Done()
+	return context.Cause(ctx)
+}
+
+func (p *publisher) failure(reason *amqp.Error) error {
+	return fmt.Errorf("cannot publish to RabbitMQ at %s: %w", p.conn.address.host, closeCause(reason))
+}
+
+func (p *publisher) obey(alarm amqp.Blocking) error {
+	current := p.flow.Load()
+	if alarm.Active {
+		current.end(fmt.Errorf("RabbitMQ at %s has an alarm and takes no messages: %s", p.conn.address.host, alarm.Reason))
+		return context.Cause(current)
+	}
+	if current.Err() != nil {
+		p.startFlow()
+	}
+	return nil
+}
+
+func (p *publisher) write(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case req := <-p.requests:
+			req.written <- p.writeAll(req)
+		}
+	}
+}
+
+func (p *publisher) writeAll(req request) []*amqp.DeferredConfirmation {
+	confirms := make([]*amqp.DeferredConfirmation, 0, len(req.messages))
+	for i := range req.messages {
+		select {
+		case <-req.abandoned:
+			return confirms
+		default:
+		}
+		m := &req.messages[i]
+		confirm, err := p.channel.PublishWithDeferredConfirm(m.exchange, m.key, m.mandatory(), false, m.Publishing)
+		if err != nil {
+			break
+		}
+		confirms = append(confirms, confirm)
+	}
+	return confirms
+}
+
+// send writes the messages, which are all mandatory or all not, and waits for their confirms.
+func (p *publisher) send(ctx context.Context, messages []message) error {
+	flow := p.flow.Load()
+	if err := context.Cause(flow); err != nil || len(messages) == 0 {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(flow, func() { cancel(context.Cause(flow)) })()
+	if !messages[0].mandatory() {
+		return p.confirm(ctx, messages)
+	}
+
+	// A return comes before its message's confirm but does not say whose it is,
+	// so it fails every mandatory send that is under way.
+	before, err := receive(ctx, p.returned)
+	if err != nil {
+		return err
+	}
+	if err := p.confirm(ctx, messages); err != nil {
+		return err
+	}
+	after, err := receive(ctx, p.returned)
+	if err == nil && after != before {
+		return errUnroutable
+	}
+	return err
+}
+
+func (p *publisher) confirm(ctx context.Context, messages []message) error {
+	req := request{messages: messages, abandoned: ctx.Done(), written: make(chan []*amqp.DeferredConfirmation, 1)}
+	select {
+	case p.requests <- req:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	confirms, err := receive(ctx, req.written)
+	if err != nil {
+		return err
+	}
+	acked := 0
+	for _, confirm := range confirms {
+		if _, err := receive(ctx, confirm.Done()); err != nil {
+			return err
+		}
+		if confirm.Acked() {
+			acked++
+		}
+	}
+	if acked < len(messages) {
+		return cmp.Or(context.Cause(ctx), errUnconfirmed)
+	}
+	return nil
+}
+
+func receive[T any](ctx context.Context, from <-chan T) (value T, err error) {
+	select {
+	case value = <-from:
+		return value, nil
+	case <-ctx.Done():
+		return value, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,143 @@
+package mq
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/errgroup"
+)
+
+// rabbitQueue is a work queue in RabbitMQ:
+//
+//	Put → <name>_delay_<ms> ─expires→ <name> ─rejected→ <name>_requeue_<ms> ─expires→ <name>
+//	              ↑───── still early ────┘
+//
+// RabbitMQ only expires the message at the head of a queue, so all messages in
+// a delay queue wait equally long and a delay is made up of several hops.
+type rabbitQueue struct {
+	QueueConfig
+	*part
+}
+
+func (r *rabbit) queue(name string, cfg QueueConfig) *Queue {
+	q := &rabbitQueue{QueueConfig: cfg, part: r.newPart(r.name(name))}
+	q.start(q)
+	return &Queue{put: q.put}
+}
+
+func (q *rabbitQueue) put(ctx context.Context, jobs []Job) error {
+	now := time.Now()
+	messages := make([]message, len(jobs))
+	for i, job := range jobs {
+		messages[i] = toQueue(q.nextStop(job.Delay), amqp.Publishing{
+			Headers:  newEnvelope(job, now).headers(),
+			Priority: min(job.Priority, maxPriority),
+			Body:     job.Body,
+		})
+	}
+	return q.publish(ctx, messages)
+}
+
+// nextStop names the queue for a job that has so long to wait: the longest hop that fits, or the main queue.
+func (q *rabbitQueue) nextStop(wait time.Duration) string {
+	for hop := MaxHop; hop >= minHop; hop /= 2 {
+		if hop <= wait {
+			return q.delayQueue(hop)
+		}
+	}
+	return q.name
+}
+
+func (q *rabbitQueue) delayQueue(hop time.Duration) string {
+	return fmt.Sprintf("%s_delay_%d", q.name, hop.Milliseconds())
+}
+
+// timer describes a queue that passes each message to the main queue after ttl.
+func (q *rabbitQueue) timer(name string, ttl time.Duration) queue {
+	return queue{name: name, args: amqp.Table{
+		"x-message-ttl":             ttl.Milliseconds(),
+		"x-dead-letter-exchange":    "",
+		"x-dead-letter-routing-key": q.name,
+	}}
+}
+
+func (q *rabbitQueue) declare(ctx context.Context, conn *connection) error {
+	t := topology{
+		exchanges: []exchange{{q.retryExchange(), amqp.ExchangeFanout}},
+		queues: []queue{
+			{name: q.name, args: amqp.Table{"x-max-priority": maxPriority, "x-dead-letter-exchange": q.retryExchange()}},
+			q.rabbit.invalidQueue(),
+		},
+	}
+	for hop := minHop; hop <= MaxHop; hop *= 2 {
+		t.queues = append(t.queues, q.timer(q.delayQueue(hop), hop))
+	}
+	if err := conn.declare(t); err != nil || q.Handle == nil {
+		return err
+	}
+	return q.steerRetries(ctx, conn)
+}
+
+func (q *rabbitQueue) consume(ctx context.Context, conn *connection, ready func()) error {
+	if q.Handle == nil {
+		return consumeNothing(ctx, ready)
+	}
+	return conn.consume(ctx, q.name, q.Workers, func(ctx context.Context, c *consumer) error {
+		ready()
+		workers, ctx := errgroup.WithContext(ctx)
+		for range q.Workers {
+			workers.Go(func() error { return q.work(ctx, c) })
+		}
+		return workers.Wait()
+	})
+}
+
+func (q *rabbitQueue) work(ctx context.Context, c *consumer) error {
+	for {
+		delivery, err := c.next(ctx)
+		if err != nil {
+			return err
+		}
+		if err := q.settle(ctx, delivery); err != nil {
+			return err
+		}
+	}
+}
+
+// settle takes a delivery one step on. If it returns an error the delivery is
+// unanswered, and RabbitMQ takes it back when the channel closes.
+func (q *rabbitQueue) settle(ctx context.Context, d amqp.Delivery) error {
+	env, err := readEnvelope(d.Headers)
+	if err != nil {
+		return q.move(ctx, d, q.invalid(d, d.RoutingKey, err))
+	}
+	if wait := time.Until(env.due); wait >= minHop {
+		// Fresh headers: RabbitMQ drops a message whose x-death shows a cycle with no rejection.
+		return q.move(ctx, d, toQueue(q.nextStop(wait), amqp.Publishing{Headers: env.headers(), Priority: d.Priority, Body: d.Body}))
+	} else if wait > 0 && !sleep(ctx, wait) {
+		return context.Cause(ctx)
+	}
+
+	retries := q.countRetries(d.Headers)
+	err = q.Handle(ctx, Delivery{Body: d.Body, Priority: d.Priority, Retries: retries, Redelivered: d.Redelivered})
+	if err == nil {
+		return d.Ack(false)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if reason := giveUp(err, retries, env.maxRetries); reason != nil {
+		return q.move(ctx, d, q.invalid(d, d.RoutingKey, reason))
+	}
+	return d.Reject(false)
+}
+
+// move replaces a delivery with a message, which is stored before the delivery is let go.
+func (q *rabbitQueue) move(ctx context.Context, d amqp.Delivery, to message) error {
+	if err := q.insist(ctx, []message{to}); err != nil {
+		return err
+	}
+	return d.Ack(false)
+}

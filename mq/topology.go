@@ -1,0 +1,51 @@
+package mq
+
+import (
+	"maps"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// A topology is a set of exchanges, queues and bindings that must exist.
+type topology struct {
+	exchanges []exchange
+	queues    []queue
+	bindings  []binding
+}
+
+type exchange struct{ name, kind string }
+
+type binding struct{ queue, exchange, key string }
+
+type queue struct {
+	name      string
+	exclusive bool // and auto-delete; any other queue is durable
+	args      amqp.Table
+}
+
+// declare creates what is missing. The declarations are pipelined, so on a slow
+// link they cost one round trip.
+func (c *connection) declare(t topology) error {
+	const noWait = true
+	return c.withChannel(func(ch *amqp.Channel) error {
+		for _, e := range t.exchanges {
+			if err := ch.ExchangeDeclare(e.name, e.kind, true, false, false, noWait, nil); err != nil {
+				return err
+			}
+		}
+		for _, q := range t.queues {
+			// A vhost may default to quorum queues, which refuse x-max-priority.
+			args := amqp.Table{amqp.QueueTypeArg: amqp.QueueTypeClassic}
+			maps.Copy(args, q.args)
+			if _, err := ch.QueueDeclare(q.name, !q.exclusive, q.exclusive, q.exclusive, noWait, args); err != nil {
+				return err
+			}
+		}
+		for _, b := range t.bindings {
+			if err := ch.QueueBind(b.queue, b.key, b.exchange, noWait, nil); err != nil {
+				return err
+			}
+		}
+		return ch.Qos(0, 0, false) // changes nothing, and is answered after all the rest
+	})
+}
