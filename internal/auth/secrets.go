@@ -1,0 +1,87 @@
+package auth
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const (
+	secretsName    = "secrets.json"
+	secretsVersion = 1
+)
+
+// Secrets are what a single node generates for itself.
+type Secrets struct {
+	APIKey      string `json:"api_key"`
+	TokenSecret string `json:"token_secret"`
+}
+
+type secretsFile struct {
+	Version int `json:"version"`
+	Secrets
+}
+
+// ReadSecrets returns the secrets kept in dataDir. If there are none, the
+// error is fs.ErrNotExist.
+func ReadSecrets(dataDir string) (Secrets, error) {
+	path := filepath.Join(dataDir, secretsName)
+	content, err := os.ReadFile(path) //nolint:gosec // The operator chooses the directory.
+	if err != nil {
+		return Secrets{}, err
+	}
+	var file secretsFile
+	err = json.Unmarshal(content, &file)
+	switch {
+	case file.Version > secretsVersion:
+		return Secrets{}, fmt.Errorf("%s has format %d and this thump reads up to %d; upgrade thump", path, file.Version, secretsVersion)
+	case err != nil || file.Version < 1 || file.APIKey == "" || file.TokenSecret == "":
+		// The parser's error may quote the file.
+		return Secrets{}, fmt.Errorf("%s is damaged; restore it, or delete it to have new secrets made", path)
+	}
+	return file.Secrets, nil
+}
+
+// EnsureSecrets returns the secrets kept in dataDir, and first makes the
+// directory and them if need be. Callers that race get the same secrets.
+func EnsureSecrets(dataDir string) (Secrets, error) {
+	secrets, err := ReadSecrets(dataDir)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return secrets, err
+	}
+	if err := createSecrets(dataDir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return Secrets{}, fmt.Errorf("cannot keep secrets in --data-dir: %w", err)
+	}
+	return ReadSecrets(dataDir)
+}
+
+func createSecrets(dataDir string) error {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(dataDir, secretsName+".*") // mode 0600
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+
+	encoder := json.NewEncoder(draft)
+	encoder.SetIndent("", "  ")
+	file := secretsFile{secretsVersion, Secrets{APIKey: newSecret(), TokenSecret: newSecret()}}
+	if err := errors.Join(encoder.Encode(file), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	// A link, unlike a rename, never replaces what another process has made.
+	return os.Link(draft.Name(), filepath.Join(dataDir, secretsName))
+}
+
+func newSecret() string {
+	var secret [32]byte
+	_, _ = rand.Read(secret[:]) // never fails
+	return hex.EncodeToString(secret[:])
+}
