@@ -1,0 +1,233 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+	"unicode/utf8"
+)
+
+// Listener says what [Client.Listen] subscribes to and whom it tells. All
+// fields are optional. The functions are called one at a time, in order, and
+// nothing is read while one runs.
+type Listener struct {
+	Channels []string
+	// Since has a cursor to resume from for any channel, "@me" and "@all" too.
+	Since map[string]string
+	// Token is called before each connection. With a token, the listener also
+	// gets "@me", "@all" and its user's tasks; without, only public channels.
+	Token func(context.Context) (string, error)
+
+	// OnFrame gets every frame. An error ends Listen, which returns it.
+	OnFrame func(Frame) error
+	// OnTask gets each task after OnFrame. Returning nil acknowledges it, and
+	// repeats of that revision are then acknowledged without a call. An error
+	// is sent as a nack, and the task will come again. If OnTask is nil, tasks
+	// are not answered.
+	OnTask func(Frame) error
+	// OnRetry is told why a connection failed or ended, before the next.
+	OnRetry func(error)
+}
+
+// Frame is one message from the node. Ignore types that you do not know.
+type Frame struct {
+	// Type is "push", "reset", "task", "join" and so on. After "reset", some
+	// pushes of the channel are gone for good: reload your state.
+	Type     string          `json:"type"`
+	Channel  string          `json:"channel"`
+	ID       string          `json:"id"`
+	Event    string          `json:"event"`
+	Cursor   string          `json:"cursor"`
+	Data     json.RawMessage `json:"data"`     // the bytes that were published
+	Revision int             `json:"revision"` // of a task
+	Attempt  int             `json:"attempt"`  // of a task
+	User     string          `json:"user"`     // of hello, join and leave
+
+	Raw json.RawMessage `json:"-"` // the whole frame, for its other fields
+}
+
+// Listen subscribes and hands over frames until ctx ends. When a connection is
+// lost or its token expires, it connects again and resumes each channel, so
+// pushes come in order, each once, or there is a "reset" frame. A channel that
+// the node unsubscribes it from is given up.
+//
+// It always returns an error: that of ctx or OnFrame, or one that another try
+// would not mend, such as [ErrForbidden] for a channel that is not granted.
+func (c *Client) Listen(ctx context.Context, listener Listener) error {
+	s := &subscriber{Listener: listener, client: c, cursors: map[string]string{}}
+	s.Channels = slices.Compact(slices.Sorted(slices.Values(s.Channels)))
+	maps.Copy(s.cursors, s.Since)
+	for _, channel := range s.Channels {
+		if !utf8.ValidString(channel) {
+			return invalid("channel %.64q is not valid UTF-8", channel)
+		}
+	}
+	for failures := 0; ; failures++ {
+		start := time.Now()
+		err := s.connect(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		cause, ok := err.(passing) //nolint:errorlint // Only connect's own verdict counts.
+		if !ok {
+			return err
+		}
+		if time.Since(start) > steadyAfter {
+			failures = 0
+		}
+		if s.OnRetry != nil {
+			s.OnRetry(cause.error)
+		}
+		if err := sleep(ctx, backoff(failures)); err != nil {
+			return err
+		}
+	}
+}
+
+const (
+	steadyAfter     = 5 * time.Second // a connection that lasted this long resets the backoff
+	rememberedTasks = 10_000
+	maxDetail       = 1000        // bytes of a nack's words
+	subscribeRef    = "subscribe" // tells a refused subscribe from a refused ack
+)
+
+// passing marks a failure that a new connection may mend.
+type passing struct{ error }
+
+// subscriber is what outlives a connection. Only Listen's goroutine uses it.
+type subscriber struct {
+	Listener
+	client  *Client
+	cursors map[string]string
+	expired string // the last token that the node called expired
+	// The tasks most recently acknowledged; older is dropped when recent fills.
+	recent, older map[taskRevision]bool
+}
+
+type taskRevision struct {
+	id       string
+	revision int
+}
+
+// message is what a client sends.
+type message struct {
+	Type     string `json:"type"`
+	Channel  string `json:"channel,omitempty"`
+	Since    string `json:"since,omitempty"`
+	Ref      string `json:"ref,omitempty"`
+	ID       string `json:"id,omitempty"`
+	Revision int    `json:"revision,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+}
+
+// connect serves one connection and returns why it ended.
+func (s *subscriber) connect(ctx context.Context) error {
+	token, err := s.token(ctx)
+	if err != nil {
+		return err
+	}
+	var subscribes []message
+	for _, channel := range s.Channels {
+		if token == "" || !slices.Contains(ownChannels, channel) {
+			subscribes = append(subscribes, message{Type: "subscribe", Channel: channel, Since: s.cursors[channel], Ref: subscribeRef})
+		}
+	}
+	socket, err := s.client.dial(ctx, token, s.cursors, subscribes)
+	if errors.Is(err, ErrUnavailable) {
+		return passing{err}
+	} else if err != nil {
+		return err
+	}
+	defer socket.close()
+
+	for greeted := false; ctx.Err() == nil; greeted = true {
+		text, failure := socket.read()
+		switch {
+		case ctx.Err() != nil:
+		case failure == nil:
+			if err := s.receive(socket, text); err != nil {
+				return err
+			}
+		case failure.Status == closeExpired && greeted:
+			s.expired = token
+			return passing{failure}
+		case errors.Is(failure, ErrUnavailable):
+			return passing{failure}
+		default:
+			return failure
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *subscriber) token(ctx context.Context) (string, error) {
+	if s.Token == nil {
+		return "", nil
+	}
+	token, err := s.Token(ctx)
+	_, typed := errors.AsType[*Error](err)
+	switch {
+	case typed && !errors.Is(err, ErrUnavailable):
+		return "", err
+	case err != nil:
+		return "", passing{err}
+	case token != "" && token == s.expired:
+		return "", newError(ErrUnauthorized, closeExpired, "the token has expired; get a new one")
+	}
+	return token, nil
+}
+
+func (s *subscriber) receive(socket *socket, text []byte) error {
+	socket.handling.Lock()
+	defer socket.handling.Unlock()
+	var frame struct {
+		Frame
+		Code, Message, Ref string
+	}
+	// A frame of a later release may use a known name for another type.
+	if err := json.Unmarshal(text, &frame); err != nil && frame.Type == "" {
+		return invalid("%s sent a message that is not a Thump frame; check the URL", s.client.url)
+	}
+	frame.Raw = text
+	if s.OnFrame != nil {
+		if err := s.OnFrame(frame.Frame); err != nil {
+			return err
+		}
+	}
+	if frame.Cursor != "" {
+		s.cursors[frame.Channel] = frame.Cursor
+	}
+	switch {
+	case frame.Type == "task" && s.OnTask != nil:
+		socket.write(s.answer(frame.Frame))
+	case frame.Type == "unsubscribed":
+		s.Channels = slices.DeleteFunc(s.Channels, func(channel string) bool { return channel == frame.Channel })
+	case frame.Type == "error" && (frame.Channel != "" || frame.Ref == subscribeRef):
+		refusal := &Error{Code: frame.Code, Message: frame.Message}
+		if errors.Is(refusal, ErrUnavailable) {
+			return passing{refusal}
+		}
+		return refusal
+	}
+	return nil
+}
+
+// answer runs a task unless it has run. An ack that a disconnect swallows needs
+// no care: the node sends pending tasks to each new connection.
+func (s *subscriber) answer(task Frame) message {
+	key := taskRevision{task.ID, task.Revision}
+	if !s.recent[key] && !s.older[key] {
+		if err := s.OnTask(task); err != nil {
+			detail := err.Error()
+			return message{Type: "nack", ID: task.ID, Revision: task.Revision, Detail: detail[:min(len(detail), maxDetail)]}
+		}
+		if s.recent == nil || len(s.recent) == rememberedTasks {
+			s.older, s.recent = s.recent, map[taskRevision]bool{}
+		}
+		s.recent[key] = true
+	}
+	return message{Type: "ack", ID: task.ID, Revision: task.Revision}
+}

@@ -1,0 +1,71 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"slices"
+)
+
+// Push is a message to send now. Set exactly one of Channel, User and All.
+type Push struct {
+	Channel string
+	User    string
+	All     bool
+
+	// Data is encoded by encoding/json, except that a [json.RawMessage]
+	// reaches subscribers byte for byte.
+	Data  any
+	Event string // an optional name for subscribers to switch on
+
+	// ID is generated unless set. The same id to the same target within five
+	// minutes is delivered once, so set it if you retry on your own.
+	ID string
+	// Volatile skips history and the duplicate check. Such a push is delivered
+	// at most once, and is not sent again if it may have arrived.
+	Volatile bool
+}
+
+// Receipt is the answer to a push.
+type Receipt struct {
+	ID     string `json:"id"`
+	Cursor string `json:"cursor,omitempty"` // empty for a volatile push
+	// Duplicate says that the node already had the id, perhaps from an earlier
+	// try of the same call.
+	Duplicate bool `json:"duplicate"`
+}
+
+// Publish returns once the push is stored and on its way to every node.
+func (c *Client) Publish(ctx context.Context, push Push) (Receipt, error) {
+	body, err := push.object().bytes()
+	if err != nil {
+		return Receipt{}, err
+	}
+	return call[Receipt](ctx, c, request{method: http.MethodPost, path: "/v1/pushes", body: body, once: push.Volatile})
+}
+
+// PublishBatch sends up to 1,000 pushes, 8 MiB in all, in order. If one is
+// invalid, none is sent.
+func (c *Client) PublishBatch(ctx context.Context, pushes []Push) ([]Receipt, error) {
+	body, err := encodeBatch(pushes, func(p Push) ([]byte, error) { return p.object().bytes() })
+	if err != nil || len(pushes) == 0 {
+		return nil, err
+	}
+	volatile := slices.ContainsFunc(pushes, func(p Push) bool { return p.Volatile })
+	return call[[]Receipt](ctx, c, request{method: http.MethodPost, path: "/v1/pushes", body: body, once: volatile})
+}
+
+func (p Push) object() *object {
+	if p.ID == "" {
+		p.ID = rand.Text()
+	}
+	o := new(object)
+	putSet(o, "channel", p.Channel)
+	putSet(o, "user", p.User)
+	putSet(o, "all", p.All)
+	putSet(o, "event", p.Event)
+	putSet(o, "volatile", p.Volatile)
+	o.put("id", p.ID)
+	o.put("data", p.Data)
+	return o
+}
