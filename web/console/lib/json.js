@@ -1,0 +1,30 @@
+// JSON that keeps its numbers as written: a 64-bit id in a payload must not be shown rounded.
+
+/** Not yet in TypeScript's library, nor in every browser; those round as JSON.parse does. */
+const { rawJSON } = /** @type {{ rawJSON?: (text: string) => unknown }} */ (JSON);
+
+/** @param {string} text @returns {any} */
+export function parse(text) {
+  return JSON.parse(text, keepDigits);
+}
+
+/** @param {string} _key @param {unknown} value @param {{ source: string }} [context] */
+function keepDigits(_key, value, context) {
+  const altered = typeof value === "number" && context && context.source !== String(value);
+  return altered && rawJSON ? rawJSON(context.source) : value;
+}
+
+/**
+ * Writes a request body whose `data` is the very text that the user typed.
+ * @param {object} fields at least one
+ * @param {string} data
+ */
+export function withData(fields, data) {
+  try {
+    JSON.parse(data);
+  } catch (cause) {
+    const mend = 'Write text in double quotes, such as "hello"';
+    throw new Error(`Data is not JSON. ${mend}. ${/** @type {Error} */ (cause).message}`);
+  }
+  return `${JSON.stringify(fields).slice(0, -1)},"data":${data.trim()}}`;
+}

@@ -1,0 +1,47 @@
+// What the HTTP API answers, as far as the console reads it.
+
+export type TaskState = "scheduled" | "pending" | "done" | "dead" | "cancelled";
+
+export interface Status {
+  status: string;
+  mode: "single" | "cluster";
+  node: string;
+  version: string;
+  brokers: Record<string, "up" | "down">;
+  retry_interval: number;
+  max_retries: number;
+  /** Absent while Redis is down. */
+  tasks?: Record<TaskState, number>;
+}
+
+export interface NodeReport {
+  id: string;
+  version: string;
+  started_at: string;
+  draining: boolean;
+  connections: number;
+  channels: number;
+  pushes_per_second: number;
+  deliveries_per_second: number;
+  attempts_per_second: number;
+}
+
+export interface Task {
+  id: string;
+  revision: number;
+  state: TaskState;
+  user?: string;
+  channel?: string;
+  event?: string;
+  data: unknown;
+  priority: number;
+  attempts: number;
+  max_retries: number;
+  ack: boolean;
+  hold?: number;
+  created_at: string;
+  due_at: string;
+  finished_at?: string;
+  reason?: string;
+  detail?: string;
+}
