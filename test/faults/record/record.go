@@ -1,0 +1,138 @@
+// Package record holds what the publishers and clients of a fault test did and
+// saw, and checks it against Thump's promises. It knows only the public
+// protocol: cursors are compared for equality and never parsed.
+package record
+
+import "time"
+
+// A Moment is the time since the record began. Zero stands for "never".
+type Moment = time.Duration
+
+// A Record is everything that happened in one run.
+type Record struct {
+	Pushes  map[string]*Push // by id
+	Tasks   map[string]*Task // by id
+	Streams []*Stream
+	Calls   []Call
+	Drops   []Drop
+
+	// What the test itself did, which excuses some of the above.
+	Losses  []Loss
+	Outages []Outage
+}
+
+// Via is the way a push was handed over.
+type Via int
+
+// Only an answer over HTTP says that a push is in history. The other two ways
+// put it there some time after it was accepted.
+const (
+	HTTP Via = iota
+	AMQP
+	ChannelTask
+)
+
+// A Push is one push as its publisher knows it. It was sent with the same id
+// until it was accepted.
+type Push struct {
+	ID, Channel    string
+	Sum            uint32 // of its data
+	Via            Via
+	Delay          time.Duration // of a ChannelTask
+	Sent, Accepted Moment        // the first try began; the last one was answered
+	Tries          int
+	Cursor         string // from the answer, over HTTP
+}
+
+// A Stream is what one client saw of one channel, over all its connections.
+// Its first step came before any push was sent.
+type Stream struct {
+	Client, Channel string
+	Steps           []Step
+}
+
+// A Step is one frame of a stream.
+type Step struct {
+	Type       string // subscribed, push or reset
+	ID, Cursor string
+	Sum        uint32
+	At         Moment
+}
+
+// A Task is one task for a user, as its publisher and its clients know it.
+type Task struct {
+	ID, User string
+	Delay    time.Duration
+	Patience time.Duration // from its due time until it may be dead
+
+	Sent, Accepted        Moment
+	CancelSent, Cancelled Moment
+	AckSent, Acked        Moment
+	Attempts              []Attempt
+	Events                []string // the states that webhooks announced
+	State                 string   // at the end; empty if there was no such task
+}
+
+// An Attempt is one task frame.
+type Attempt struct {
+	User string
+	At   Moment
+}
+
+// A Call is one request to the API.
+type Call struct {
+	Node       string
+	Begin, End Moment
+	Problem    string // empty for success, and for a 503 with Retry-After
+}
+
+// A Drop is the end of a subscribed connection that its client did not ask for.
+type Drop struct {
+	Client, Node string
+	Code         int
+	At           Moment
+}
+
+// An Outage is a time in which a node was dead, frozen or draining.
+type Outage struct {
+	Node       string
+	Begin, End Moment
+}
+
+// Data is something that a fault can destroy.
+type Data int
+
+// Redis holds the first two, and RabbitMQ the last two.
+const (
+	History Data = 1 << iota // with the ids that make a repeat a duplicate
+	TaskRecords
+	TaskTimers   // the messages that stand for tasks
+	QueuedPushes // those published over AMQP that no node has taken yet
+)
+
+// A Loss is data that a fault destroyed at some moment between Begin and End.
+type Loss struct {
+	Of         Data
+	Begin, End Moment
+	Snapshot   Moment // of a rollback: what was written before this survived
+}
+
+// lost reports whether the data may have been destroyed between from and to.
+func (r *Record) lost(data Data, from, to Moment) bool {
+	for _, loss := range r.Losses {
+		if loss.Of&data != 0 && loss.End >= from && loss.Begin <= to {
+			return true
+		}
+	}
+	return false
+}
+
+// out reports whether the node was in an outage at some time between from and to.
+func (r *Record) out(node string, from, to Moment) bool {
+	for _, outage := range r.Outages {
+		if outage.Node == node && outage.End >= from && outage.Begin <= to {
+			return true
+		}
+	}
+	return false
+}
