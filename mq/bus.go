@@ -16,8 +16,9 @@ const (
 type BusConfig struct {
 	// Receive gets every message, this process's own and other programs' too,
 	// one at a time and in order. It may keep body but not change it. The twin
-	// calls it inside Publish, so it must not publish.
-	Receive func(body []byte)
+	// calls it inside Publish, so it must not publish. id is the property
+	// message_id, which only other programs set.
+	Receive func(id string, body []byte)
 	// Bound is called each time the process joins the bus, the first included:
 	// messages before that may have been missed. It must not block.
 	Bound func()
@@ -34,7 +35,7 @@ type Bus struct {
 // <namespace>.node.<unique>.
 func (b *Broker) Bus(cfg BusConfig) *Bus {
 	if cfg.Receive == nil {
-		cfg.Receive = func([]byte) {}
+		cfg.Receive = func(string, []byte) {}
 	}
 	if cfg.Bound == nil {
 		cfg.Bound = func() {}
@@ -43,7 +44,8 @@ func (b *Broker) Bus(cfg BusConfig) *Bus {
 }
 
 // Publish sends the bodies in order, and returns nil once the broker has
-// confirmed them all. The caller must not change them afterwards.
+// confirmed them all. The caller must not change them afterwards. With no
+// bodies it tells whether the bus takes messages, at no cost to the broker.
 func (b *Bus) Publish(ctx context.Context, bodies ...[]byte) error {
 	return b.publish(ctx, bodies)
 }
@@ -95,7 +97,7 @@ func (m *busMember) consume(ctx context.Context, conn *connection, ready func())
 				return err
 			}
 			for _, delivery := range batch {
-				m.Receive(delivery.Body)
+				m.Receive(delivery.MessageId, delivery.Body)
 			}
 			if err := batch[len(batch)-1].Ack(true); err != nil {
 				return err

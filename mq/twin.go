@@ -53,7 +53,7 @@ func (t *twin) broadcast(ctx context.Context, bodies [][]byte) error {
 	}
 	for _, body := range bodies {
 		for _, member := range t.members {
-			member.Receive(body)
+			member.Receive("", body)
 		}
 	}
 	return nil

@@ -32,24 +32,24 @@ type Group[In, Out any] struct {
 }
 
 type call[In, Out any] struct {
-	in  []In
-	out []Out
-	err error
+	in       []In
+	deadline time.Time
+	out      []Out
+	err      error
 	// wake says true when it is this call's turn to flush, and false when another's flush served it.
 	wake chan bool
 }
 
 // Do returns the results for items, which stay together and in order. After an error they may or
-// may not have been flushed.
+// may not have been flushed, but no flush is still at work on them.
 func (g *Group[In, Out]) Do(ctx context.Context, items ...In) ([]Out, error) {
-	deadline := time.Now().Add(Timeout)
-	if own, ok := ctx.Deadline(); ok && own.Before(deadline) {
-		deadline = own
-	}
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil || len(items) == 0 {
 		return nil, err
 	}
-	c := &call[In, Out]{in: items}
+	c := &call[In, Out]{in: items, deadline: time.Now().Add(Timeout)}
+	if own, ok := ctx.Deadline(); ok && own.Before(c.deadline) {
+		c.deadline = own
+	}
 	g.mu.Lock()
 	wait := g.busy
 	if g.busy = true; wait {
@@ -58,34 +58,40 @@ func (g *Group[In, Out]) Do(ctx context.Context, items ...In) ([]Out, error) {
 	g.queue = append(g.queue, c)
 	g.mu.Unlock()
 
-	if wait {
-		select {
-		case turn := <-c.wake:
-			if !turn {
-				return c.out, c.err
-			}
-		case <-ctx.Done():
-			g.leave(c)
-			return nil, ctx.Err()
-		}
+	if !wait || g.await(ctx, c) {
+		g.flush()
 	}
-	// The flush serves others too, so it goes on even if this caller loses interest.
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
-	defer cancel()
-	g.flush(ctx)
 	return c.out, c.err
 }
 
-// leave takes a call out of the queue, and passes its turn on if it had just been given one.
-func (g *Group[In, Out]) leave(c *call[In, Out]) {
+// await reports whether it has become the call's turn to flush. If not, the call has its result.
+func (g *Group[In, Out]) await(ctx context.Context, c *call[In, Out]) bool {
+	select {
+	case turn := <-c.wake:
+		return turn
+	case <-ctx.Done():
+	}
+	if !g.leave(c) {
+		return <-c.wake
+	}
+	c.err = ctx.Err()
+	return false
+}
+
+// leave takes a call out of the queue, unless a flush has taken it, and passes its turn on if it
+// had just been given one.
+func (g *Group[In, Out]) leave(c *call[In, Out]) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if i := slices.Index(g.queue, c); i >= 0 {
-		g.queue = slices.Delete(g.queue, i, i+1)
-		if len(c.wake) > 0 {
-			g.passLocked()
-		}
+	i := slices.Index(g.queue, c)
+	if i < 0 {
+		return false
 	}
+	g.queue = slices.Delete(g.queue, i, i+1)
+	if len(c.wake) > 0 {
+		g.passLocked()
+	}
+	return true
 }
 
 func (g *Group[In, Out]) passLocked() {
@@ -94,17 +100,23 @@ func (g *Group[In, Out]) passLocked() {
 	}
 }
 
-func (g *Group[In, Out]) flush(ctx context.Context) {
+func (g *Group[In, Out]) flush() {
 	calls := g.take()
 	defer func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.passLocked()
 	}()
-	items := slices.Clip(calls[0].in)
+	items, deadline := slices.Clip(calls[0].in), calls[0].deadline
 	for _, c := range calls[1:] {
 		items = append(items, c.in...)
+		if c.deadline.Before(deadline) {
+			deadline = c.deadline
+		}
 	}
+	// The flush serves others too, so it goes on even if its caller loses interest.
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
 	out, err := g.Flush(ctx, items)
 	for i, c := range calls {
 		if c.err = err; err == nil && out != nil {

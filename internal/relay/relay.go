@@ -1,0 +1,105 @@
+// Package relay carries messages from any node to every node, many to a bus message. It is the
+// fast path only: it may lose and reorder, and knows nothing of how that is mended.
+package relay
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/thump/thump/internal/batch"
+	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/mq"
+)
+
+// A Kind says what a message is. Its numbers are part of the format. Unknown ones are skipped.
+type Kind byte
+
+// The kinds.
+const (
+	Push   Kind = 1 // an entry of the target's history, or with the zero position a volatile push
+	Head   Kind = 2 // the target's history has reached the position
+	Task   Kind = 3 // the body is a task frame for the target's user
+	Notice Kind = 4 // the body is another frame for the target's user
+	echo   Kind = 5
+)
+
+// A Message is for the nodes that have a connection with an interest in its target.
+type Message struct {
+	Kind   Kind
+	Target push.Target
+	push.Entry
+}
+
+// A Receiver is told what arrives, one thing at a time. It must not block, or send on the relay.
+type Receiver struct {
+	// Message may keep a body only as a copy, or it keeps the whole bus message alive.
+	Message func(Message)
+	// Foreign gets what another program published, with its message_id.
+	Foreign func(id string, body []byte)
+	// Unreadable gets the reason why a bus message from another node was dropped.
+	Unreadable func(error)
+	// Bound says that messages may have been missed until now.
+	Bound func()
+}
+
+// A Relay is this node's place on the bus. The zero value must Join before it sends.
+type Relay struct {
+	bus     *mq.Bus
+	sending batch.Group[Message, struct{}]
+	echoes  sync.Map // push.Target → chan struct{}, closed when that echo is back
+}
+
+// Join starts receiving.
+func (r *Relay) Join(broker *mq.Broker, to Receiver) {
+	r.sending.Size = func(m Message) int { return len(m.Body) }
+	r.sending.Flush = func(ctx context.Context, messages []Message) ([]struct{}, error) {
+		return nil, fromBus(r.bus.Publish(ctx, pack(messages)...))
+	}
+	dispatch := func(m Message) {
+		if m.Kind != echo {
+			to.Message(m)
+		} else if back, ok := r.echoes.LoadAndDelete(m.Target); ok {
+			close(back.(chan struct{}))
+		}
+	}
+	r.bus = broker.Bus(mq.BusConfig{Bound: to.Bound, Receive: func(id string, body []byte) {
+		if !isEnvelope(body) {
+			to.Foreign(id, body)
+		} else if err := unpack(body, dispatch); err != nil {
+			to.Unreadable(err)
+		}
+	}})
+}
+
+// Send returns nil once the broker has confirmed the messages.
+func (r *Relay) Send(ctx context.Context, messages ...Message) error {
+	_, err := r.sending.Do(ctx, messages...)
+	return err
+}
+
+// Ready says why a Send would fail now, if that is known.
+func (r *Relay) Ready(ctx context.Context) error { return fromBus(r.bus.Publish(ctx)) }
+
+// CatchUp waits until this node has received all that the bus held for it at the call. It gives
+// up when the bus is down, or after a few seconds.
+func (r *Relay) CatchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, batch.Timeout)
+	defer cancel()
+	name, back := push.Target(push.NewID()), make(chan struct{})
+	r.echoes.Store(name, back)
+	defer r.echoes.Delete(name)
+	if r.Send(ctx, Message{Kind: echo, Target: name}) == nil {
+		select {
+		case <-back:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func fromBus(err error) error {
+	if err != nil {
+		return fmt.Errorf("rabbitmq: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+-- Adds entries, and remembers their keys in <namespace>:id:<target><tab><key>.
+--
+-- Arguments: how long keys are remembered (ms), then for each item: target, key, tag, body
+-- Returns for each item "seq tag prev", or for a repeat the first one's "seq tag"
+
+local window = arg()
+local heads, results, lastTag = {}, {}, nil
+
+while more() do
+  local target, key, tag, body = arg(), arg(), arg(), arg()
+  local head = heads[target] or loadHead(target)
+  local position = digits(head.seq + 1) .. ' ' .. tag
+  local idKey = prefix .. 'id:' .. target .. '\t' .. key
+  if redis.call('SET', idKey, position, 'NX', 'PX', window) then
+    if head.seq == 0 then redis.call('DEL', head.log) end
+    local placed = position .. ' ' .. head.tag
+    redis.call('RPUSH', head.log, string.format('%s %d %d ', placed, now, head.bytes) .. body)
+    head.seq, head.tag, head.bytes = head.seq + 1, tag, head.bytes + #body
+    heads[target], lastTag = head, tag
+    results[#results + 1] = placed
+  else
+    results[#results + 1] = redis.call('GET', idKey)
+  end
+end
+
+for _, head in pairs(heads) do
+  saveHead(head)
+  if keptEntries == 0 then
+    redis.call('DEL', head.log)
+  elseif head.seq > keptEntries then
+    redis.call('LTRIM', head.log, -keptEntries, -1)
+  end
+  trim(head)
+  redis.call('PEXPIRE', head.log, entryTTL)
+end
+if lastTag then redis.call('HSET', meta, 'appended', lastTag) end
+return results

@@ -1,0 +1,17 @@
+-- Reads heads, and perhaps renews them.
+--
+-- Arguments: "look", "renew" or "create", then the targets
+-- Returns for each "seq tag epoch now horizon"
+
+local touch = arg()
+local heads = {}
+while more() do
+  local head = loadHead(arg())
+  if head.stored and touch ~= 'look' then
+    redis.call('PEXPIRE', head.key, headTTL)
+  elseif touch == 'create' then
+    saveHead(head)
+  end
+  heads[#heads + 1] = describe(head)
+end
+return heads

@@ -1,0 +1,187 @@
+package store
+
+import (
+	"container/list"
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/thump/thump/internal/push"
+)
+
+const (
+	// maxHeads bounds the targets that are remembered. The one longest unused goes first.
+	maxHeads = 1 << 20
+	// entryOverhead is about what an entry costs beside its body.
+	entryOverhead = 160
+)
+
+// memoryHistory is the History of a single node. It has no goroutine: each call drops what has expired.
+type memoryHistory struct {
+	retention Retention
+	maxBytes  int64
+	epoch     uint64
+
+	mu        sync.Mutex
+	logs      map[push.Target]*memoryLog
+	byUse     list.List // of *memoryLog, the longest unused first
+	byAge     list.List // of *memoryEntry, the oldest first
+	bytes     int64
+	moves     uint64 // of any head
+	forgotten int64  // when the last log that was dropped for room had been used
+	repeats   repeats
+}
+
+type memoryLog struct {
+	target  push.Target
+	head    push.Position
+	horizon int64
+	usedAt  int64
+	use     *list.Element   // in byUse
+	entries []*list.Element // in byAge
+	bytes   int64
+}
+
+type memoryEntry struct {
+	push.Entry
+	log     *memoryLog
+	addedAt int64
+}
+
+// NewMemoryHistory returns an empty history that holds at most maxBytes over all targets.
+func NewMemoryHistory(retention Retention, maxBytes int64) History {
+	return &memoryHistory{retention: retention, maxBytes: maxBytes, epoch: newTag(), logs: map[push.Target]*memoryLog{}, repeats: newRepeats()}
+}
+
+// lock also drops what has expired, and returns the time.
+func (h *memoryHistory) lock() (now int64) {
+	h.mu.Lock()
+	now = time.Now().UnixMilli()
+	for h.byAge.Len() > 0 && h.oldestLocked().addedAt+h.retention.TTL.Milliseconds() <= now {
+		h.dropOldestLocked(h.oldestLocked().log)
+	}
+	for h.byUse.Len() > 0 {
+		log := h.byUse.Front().Value.(*memoryLog)
+		if h.byUse.Len() > maxHeads {
+			h.forgotten = log.usedAt
+		} else if log.usedAt+h.retention.headTTL().Milliseconds() > now {
+			break
+		}
+		for len(log.entries) > 0 {
+			h.dropOldestLocked(log)
+		}
+		h.byUse.Remove(log.use)
+		delete(h.logs, log.target)
+		h.moves++
+	}
+	h.repeats.age(now)
+	return now
+}
+
+func (h *memoryHistory) oldestLocked() *memoryEntry { return h.byAge.Front().Value.(*memoryEntry) }
+
+func (h *memoryHistory) dropOldestLocked(log *memoryLog) {
+	size := int64(len(h.byAge.Remove(log.entries[0]).(*memoryEntry).Body))
+	log.entries[0] = nil
+	if log.entries = log.entries[1:]; len(log.entries) == 0 {
+		log.entries = nil
+	}
+	log.bytes -= size
+	h.bytes -= size + entryOverhead
+}
+
+// useLocked returns the target's log, made if need be, and renews it.
+func (h *memoryHistory) useLocked(target push.Target, now int64) *memoryLog {
+	log := h.logs[target]
+	if log == nil {
+		head := h.headLocked(nil, now)
+		log = &memoryLog{target: target, head: head.Position, horizon: head.Horizon}
+		log.use = h.byUse.PushBack(log)
+		h.logs[target] = log
+	}
+	log.usedAt = now
+	h.byUse.MoveToBack(log.use)
+	return log
+}
+
+func (h *memoryHistory) headLocked(log *memoryLog, now int64) Head {
+	if log == nil {
+		return newHead(push.Position{}, h.epoch, now, max(now-h.retention.headTTL().Milliseconds(), h.forgotten))
+	}
+	return newHead(log.head, h.epoch, now, log.horizon)
+}
+
+func (h *memoryHistory) Append(_ context.Context, items []Item) ([]Appended, error) {
+	now := h.lock()
+	defer h.mu.Unlock()
+	if err := h.repeats.roomFor(items); err != nil {
+		return nil, err
+	}
+	results := make([]Appended, len(items))
+	for i, item := range items {
+		key := h.repeats.key(item)
+		if first, ok := h.repeats.find(key, now); ok {
+			results[i] = Appended{Entry: push.Entry{Position: first}, Repeat: true}
+			continue
+		}
+		results[i].Entry = h.addLocked(item, now)
+		h.repeats.add(key, item, results[i].Position, now)
+	}
+	return results, nil
+}
+
+func (h *memoryHistory) addLocked(item Item, now int64) push.Entry {
+	log := h.useLocked(item.Target, now)
+	entry := push.Entry{Position: push.Position{Seq: log.head.Seq + 1, Tag: newTag()}, Prev: log.head.Tag, Body: item.Body}
+	log.head = entry.Position
+	log.entries = append(log.entries, h.byAge.PushBack(&memoryEntry{Entry: entry, log: log, addedAt: now}))
+	log.bytes += int64(len(item.Body))
+	h.bytes += int64(len(item.Body)) + entryOverhead
+	h.moves++
+
+	for len(log.entries) > h.retention.Size || log.bytes > h.retention.Bytes {
+		h.dropOldestLocked(log)
+	}
+	for h.bytes > h.maxBytes {
+		h.dropOldestLocked(h.oldestLocked().log)
+	}
+	return entry
+}
+
+func (h *memoryHistory) Read(_ context.Context, target push.Target, after uint64, limit int) (Page, error) {
+	now := h.lock()
+	defer h.mu.Unlock()
+	log := h.logs[target]
+	page := Page{Head: h.headLocked(log, now)}
+	if page.Head.Seq <= after {
+		return page, nil
+	}
+	newer := log.entries[len(log.entries)-int(min(page.Head.Seq-after, uint64(len(log.entries)))):]
+	for i, size := 0, 0; i < min(limit, len(newer)) && size < pageBytes; i++ {
+		entry := newer[i].Value.(*memoryEntry).Entry
+		page.Entries = append(page.Entries, entry)
+		size += len(entry.Body)
+	}
+	return page, nil
+}
+
+func (h *memoryHistory) Heads(_ context.Context, targets []push.Target, touch Touch) ([]Head, error) {
+	now := h.lock()
+	defer h.mu.Unlock()
+	heads := make([]Head, len(targets))
+	for i, target := range targets {
+		log := h.logs[target]
+		if touch == Create || touch == Renew && log != nil {
+			log = h.useLocked(target, now)
+		}
+		heads[i] = h.headLocked(log, now)
+	}
+	return heads, nil
+}
+
+func (h *memoryHistory) Stamp(context.Context) (string, error) {
+	h.lock()
+	defer h.mu.Unlock()
+	return strconv.FormatUint(h.moves, 10), nil
+}

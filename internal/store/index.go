@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// walkPage is how many records are taken at a time. They may be large.
+const walkPage = 200
+
+// An Entry is a record's place in an index. Members sort as bytes.
+type Entry struct{ Index, Member string }
+
+// Join makes one key of several names. No name has a control character, so two lists never give the same key.
+func Join(names ...string) string { return strings.Join(names, "\t") }
+
+// Split undoes Join for two names. The second is empty if there was one.
+func Split(key string) (first, second string) {
+	first, second, _ = strings.Cut(key, "\t")
+	return first, second
+}
+
+// Ranked returns an entry that sorts by rank, which must not be negative, and then by id.
+func Ranked(index string, rank int64, id string) Entry {
+	return Entry{index, fmt.Sprintf("%016d %s", rank, id)}
+}
+
+// Timed returns an entry that sorts by time, to the millisecond, and is never due before it.
+func Timed(index string, at time.Time, id string) Entry { return Ranked(index, at.UnixMilli()+1, id) }
+
+// IDs returns the ids in the members of a ranked or timed index.
+func IDs(members []string) []string {
+	ids := make([]string, len(members))
+	for i, member := range members {
+		_, ids[i], _ = strings.Cut(member, " ")
+	}
+	return ids
+}
+
+// Range returns up to limit members of an index that sort after the given text.
+func (t *Table[T]) Range(ctx context.Context, index, after string, limit int) ([]string, error) {
+	return t.records.Range(ctx, index, after, limit)
+}
+
+// Count returns the number of members of an index.
+func (t *Table[T]) Count(ctx context.Context, index string) (int, error) {
+	return t.records.Count(ctx, index)
+}
+
+// Now returns the store's time.
+func (t *Table[T]) Now(ctx context.Context) (time.Time, error) {
+	_, clock, err := t.records.Load(ctx, nil)
+	return clock.Now, err
+}
+
+// Walk gives visit all the members of an index, in order and a page at a time.
+func (t *Table[T]) Walk(ctx context.Context, index string, visit func(members []string) error) error {
+	return t.walk(ctx, index, "\xff", visit)
+}
+
+// WalkBefore is Walk for the ids in a timed index whose time lies before the given one.
+func (t *Table[T]) WalkBefore(ctx context.Context, index string, before time.Time, visit func(ids []string) error) error {
+	return t.walk(ctx, index, Timed(index, before, "").Member, func(members []string) error { return visit(IDs(members)) })
+}
+
+// Sweep lets apply edit each record in a timed index whose time has come, and then calls done,
+// which may be nil, for each page that is stored. A record may have changed since it was listed.
+func (t *Table[T]) Sweep(ctx context.Context, index string, apply func(id string, tx *Tx[T]), done func()) error {
+	now, err := t.Now(ctx)
+	if err != nil {
+		return err
+	}
+	return t.WalkBefore(ctx, index, now, func(ids []string) error {
+		err := t.Update(ctx, ids, func(i int, tx *Tx[T]) {
+			if tx.Value != nil {
+				apply(ids[i], tx)
+			}
+		})
+		if err == nil && done != nil {
+			done()
+		}
+		return err
+	})
+}
+
+func (t *Table[T]) walk(ctx context.Context, index, end string, visit func(members []string) error) error {
+	// Most walks find nothing, so the first page is small.
+	for after, limit := "", 8; ; limit = walkPage {
+		members, err := t.records.Range(ctx, index, after, limit)
+		for len(members) > 0 && members[len(members)-1] >= end {
+			members = members[:len(members)-1]
+		}
+		if err != nil || len(members) == 0 {
+			return err
+		}
+		if err := visit(members); err != nil || len(members) < limit {
+			return err
+		}
+		after = members[len(members)-1]
+	}
+}

@@ -1,0 +1,10 @@
+-- Reads records, which are the strings <namespace>:record:<key>.
+--
+-- Arguments: the keys
+-- Returns "epoch seconds microseconds", then each value, empty if there is none
+
+local values = { epoch .. ' ' .. time[1] .. ' ' .. time[2] }
+while more() do
+  values[#values + 1] = redis.call('GET', prefix .. 'record:' .. arg()) or ''
+end
+return values

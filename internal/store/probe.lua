@@ -1,0 +1,4 @@
+-- Shows that Redis takes writes, which a replica or a full one does not.
+
+redis.call('HSET', meta, 'probed', digits(now))
+return {}

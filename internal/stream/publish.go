@@ -1,0 +1,80 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/relay"
+	"github.com/thump/thump/internal/store"
+)
+
+// ErrUnannounced says that pushes are in history but the bus did not confirm them. Every node
+// finds them by itself within seconds, so a caller that owes nobody a confirmation is done.
+var ErrUnannounced = errors.New("stored but not confirmed")
+
+// A Receipt says what became of a push. A volatile one has the zero position.
+type Receipt struct {
+	push.Position
+	Duplicate bool
+}
+
+// Publish stores the pushes and announces them to every node, in order. After an error they may
+// or may not be delivered, and publishing the same values again delivers each once.
+func (s *Streams) Publish(ctx context.Context, pushes ...push.Push) ([]Receipt, error) {
+	if !slices.ContainsFunc(pushes, func(p push.Push) bool { return !p.Volatile }) {
+		return s.publish(ctx, pushes) // these must not queue behind a store that is down
+	}
+	return s.publishing.Do(ctx, pushes...)
+}
+
+func (s *Streams) publish(ctx context.Context, pushes []push.Push) ([]Receipt, error) {
+	// What cannot be announced is better not stored: it could only push older entries out of history.
+	if err := s.Bus.Ready(ctx); err != nil {
+		return nil, err
+	}
+	appended, err := s.append(ctx, pushes)
+	if err != nil {
+		return nil, err
+	}
+	receipts, messages, duplicates := make([]Receipt, len(pushes)), make([]relay.Message, len(pushes)), 0
+	for i, p := range pushes {
+		m := &messages[i]
+		m.Kind, m.Target = relay.Push, p.Target
+		if p.Volatile {
+			m.Body = p.Body()
+			continue
+		}
+		m.Entry, receipts[i] = appended[0].Entry, Receipt{appended[0].Position, appended[0].Repeat}
+		appended = appended[1:]
+		if m.Body == nil {
+			m.Kind = relay.Head // the first announcement may be the very thing that failed
+		}
+		if receipts[i].Duplicate {
+			duplicates++
+		}
+	}
+	s.Metrics.Pushes.Add(float64(len(pushes) - duplicates))
+	s.Metrics.Duplicates.Add(float64(duplicates))
+	if err := s.Bus.Send(ctx, messages...); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnannounced, err)
+	}
+	return receipts, nil
+}
+
+// append stores the pushes that are not volatile.
+func (s *Streams) append(ctx context.Context, pushes []push.Push) ([]store.Appended, error) {
+	items := make([]store.Item, 0, len(pushes))
+	for _, p := range pushes {
+		if !p.Volatile {
+			items = append(items, store.Item{Target: p.Target, Key: cmp.Or(p.Key, p.ID), Generated: p.Key == "", Body: p.Body()})
+		}
+	}
+	if len(items) == 0 {
+		return nil, nil
+	}
+	return s.History.Append(ctx, items)
+}
