@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 )
 
-const (
-	secretsName    = "secrets.json"
-	secretsVersion = 1
-)
+// SecretsFile is where in its data directory a single node keeps its secrets.
+const SecretsFile = "secrets.json"
+
+const secretsVersion = 1
 
 // Secrets are what a single node generates for itself.
 type Secrets struct {
@@ -30,8 +30,8 @@ type secretsFile struct {
 // ReadSecrets returns the secrets kept in dataDir. If there are none, the
 // error is fs.ErrNotExist.
 func ReadSecrets(dataDir string) (Secrets, error) {
-	path := filepath.Join(dataDir, secretsName)
-	content, err := os.ReadFile(path) //nolint:gosec // The operator chooses the directory.
+	path := filepath.Join(dataDir, SecretsFile)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return Secrets{}, err
 	}
@@ -64,7 +64,7 @@ func createSecrets(dataDir string) error {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dataDir, secretsName+".*") // mode 0600
+	draft, err := os.CreateTemp(dataDir, SecretsFile+".*") // mode 0600
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func createSecrets(dataDir string) error {
 		return err
 	}
 	// A link, unlike a rename, never replaces what another process has made.
-	return os.Link(draft.Name(), filepath.Join(dataDir, secretsName))
+	return os.Link(draft.Name(), filepath.Join(dataDir, SecretsFile))
 }
 
 func newSecret() string {

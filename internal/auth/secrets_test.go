@@ -43,7 +43,7 @@ func TestUnreadableSecretsAreNeverReplaced(t *testing.T) {
 		`{"version":2,"api_key":[]}`:  "upgrade",
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, secretsName), []byte(content), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, SecretsFile), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		_, err := EnsureSecrets(dir)

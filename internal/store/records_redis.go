@@ -75,9 +75,7 @@ func (r *Redis) News(ctx context.Context, after Bookmark) (News, error) {
 		return News{Missed: true, Next: end}, nil
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, journalWait+redisTimeout)
-	defer cancel()
-	streams, err := r.client.XRead(ctx, &redis.XReadArgs{Streams: []string{journal, after.id}, Count: 100, Block: journalWait}).Result()
+	streams, err := r.awaitEntries(ctx, journal, after.id)
 	if errors.Is(err, redis.Nil) {
 		return News{Missed: end != after, Next: end}, nil
 	}
@@ -92,6 +90,22 @@ func (r *Redis) News(ctx context.Context, after Bookmark) (News, error) {
 		news.Next = bookmarkOf(entry)
 	}
 	return news, nil
+}
+
+// awaitEntries returns as soon as ctx ends, which go-redis does not. The read then ends by itself.
+func (r *Redis) awaitEntries(ctx context.Context, journal, after string) ([]redis.XStream, error) {
+	ctx, cancel := context.WithTimeout(ctx, journalWait+redisTimeout)
+	defer cancel()
+	answered := make(chan *redis.XStreamSliceCmd, 1)
+	r.crew.Go(func(context.Context) {
+		answered <- r.client.XRead(ctx, &redis.XReadArgs{Streams: []string{journal, after}, Count: 100, Block: journalWait})
+	})
+	select {
+	case answer := <-answered:
+		return answer.Result()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func bookmarkOf(entry redis.XMessage) Bookmark {

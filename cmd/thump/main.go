@@ -1,0 +1,76 @@
+// Thump is a WebSocket push server, and the command line for working with one.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"reflect"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/thump/thump/internal/push"
+)
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run a node."`
+}
+
+func newParser(into *commands) *kong.Kong {
+	return kong.Must(into,
+		kong.Name("thump"),
+		kong.Description("A WebSocket push server with ordered history, and tasks that wait, retry and have priority."),
+		kong.PostBuild(bindEnvironment),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
+	)
+}
+
+// bindEnvironment makes each flag of serve a variable too. One that is empty counts as unset,
+// since that is how Compose and systemd pass on a setting that was left out.
+func bindEnvironment(k *kong.Kong) error {
+	for _, command := range k.Model.Children {
+		for _, flag := range command.Flags {
+			if command.Name == "serve" {
+				flag.Envs = []string{"THUMP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))}
+				flag.Tag.Envs = flag.Envs
+			}
+		}
+	}
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "THUMP_") && value == "" {
+			_ = os.Unsetenv(name)
+		}
+	}
+	return nil
+}
+
+// decodeDuration gives flags the syntax that the API has.
+func decodeDuration(c *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := c.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	d, err := push.ParseDuration(text)
+	target.SetInt(int64(d))
+	return err
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	parser := newParser(new(commands))
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
+	command.BindTo(ctx, (*context.Context)(nil))
+	parser.FatalIfErrorf(command.Run())
+}

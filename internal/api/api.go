@@ -1,0 +1,71 @@
+// Package api is the door for backends that speak HTTP. Its handlers translate requests and
+// answers, and hold no rules of their own. The route table is in package server.
+package api
+
+import (
+	"context"
+	_ "embed"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/thump/thump/internal/auth"
+	"github.com/thump/thump/internal/batch"
+	"github.com/thump/thump/internal/control"
+	"github.com/thump/thump/internal/presence"
+	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/stream"
+	"github.com/thump/thump/internal/task"
+)
+
+// OpenAPI describes every route.
+//
+//go:embed openapi.yaml
+var OpenAPI []byte
+
+// API is what the door leads to. Its methods are the handlers.
+type API struct {
+	Parser  push.Parser
+	Streams *stream.Streams
+	Tasks   *task.Tasks
+	Tracker *presence.Tracker
+	Marks   *control.Marks
+	Tokens  *auth.Tokens
+}
+
+// begin returns the context for a request's work, which leaves the time to answer within five
+// seconds. The work goes on if the caller hangs up, so that it is not left half done.
+func begin() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), batch.Timeout)
+}
+
+// appendAnswers answers an array with an array, and one item with one.
+func appendAnswers[T any](items []T, isBatch bool, appendItem func(T, []byte) []byte) []byte {
+	dst := make([]byte, 0, 128*len(items))
+	if isBatch {
+		return push.AppendArray(dst, items, appendItem)
+	}
+	return appendItem(items[0], dst)
+}
+
+func answer(c echo.Context, status int, body []byte) error {
+	return c.JSONBlob(status, append(body, '\n'))
+}
+
+// with serves a route about the one name in its path: 200 with what do returns, or 204 if that is nil.
+func with(c echo.Context, field string, do func(ctx context.Context, name string) ([]byte, error)) error {
+	name, err := segment(c, field)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := begin()
+	defer cancel()
+	body, err := do(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case body == nil:
+		return c.NoContent(http.StatusNoContent)
+	}
+	return answer(c, http.StatusOK, body)
+}

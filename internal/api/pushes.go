@@ -1,0 +1,78 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/thump/thump/internal/push"
+)
+
+// Publish is POST /v1/pushes.
+func (a *API) Publish(c echo.Context) error {
+	body, err := readBody(c)
+	if err != nil {
+		return err
+	}
+	pushes, isBatch, err := a.Parser.Pushes(body)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := begin()
+	defer cancel()
+	receipts, err := a.Streams.Publish(ctx, pushes...)
+	if err != nil {
+		return err
+	}
+	return answer(c, http.StatusOK, appendAnswers(pushes, isBatch, func(p push.Push, dst []byte) []byte {
+		receipt := receipts[0]
+		receipts = receipts[1:]
+		w := push.Write(dst).String("id", p.ID)
+		if !p.Volatile {
+			w = w.String("cursor", p.Target.Cursor(receipt.Position))
+		}
+		return w.Bool("duplicate", receipt.Duplicate).End()
+	}))
+}
+
+// ChannelHistory is GET /v1/channels/{name}/history.
+func (a *API) ChannelHistory(c echo.Context) error {
+	name, err := segment(c, "name")
+	if err == nil && push.Target(name) != push.All {
+		err = push.CheckChannel(name)
+	}
+	if err != nil {
+		return err
+	}
+	return a.history(c, push.Target(name))
+}
+
+// UserHistory is GET /v1/users/{user}/history.
+func (a *API) UserHistory(c echo.Context) error {
+	user, err := segment(c, "user")
+	if err != nil {
+		return err
+	}
+	return a.history(c, push.User(user))
+}
+
+func (a *API) history(c echo.Context, target push.Target) error {
+	q := readQuery(c, "since", "limit")
+	limit := q.limit(0)
+	if q.err != nil {
+		return q.err
+	}
+	ctx, cancel := begin()
+	defer cancel()
+	excerpt, err := a.Streams.Read(ctx, target, q.Get("since"), limit)
+	if err != nil {
+		return err
+	}
+	w := push.Writer(push.AppendArray(push.Write(nil).Name("pushes"), excerpt.Entries, func(e push.Entry, dst []byte) []byte {
+		return target.AppendFrame(dst, e)
+	})).String("cursor", target.Cursor(excerpt.Head))
+	if n := len(excerpt.Entries); n > 0 && excerpt.Entries[n-1].Seq < excerpt.Head.Seq {
+		w = w.String("next", target.Cursor(excerpt.Entries[n-1].Position))
+	}
+	return answer(c, http.StatusOK, w.Bool("reset", excerpt.Reset).End())
+}

@@ -1,0 +1,124 @@
+package api
+
+import (
+	"encoding/base64"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/thump/thump/internal/push"
+)
+
+const (
+	defaultLimit = 100
+	maxLimit     = 1000
+)
+
+func readBody(c echo.Context) (body []byte, err error) {
+	r := c.Request()
+	tooLarge := func() error {
+		return push.TooLarge.Errorf("the body is over 8 MiB, which is the limit; send smaller batches")
+	}
+	switch {
+	case r.ContentLength > push.MaxBody:
+		return nil, tooLarge()
+	case r.ContentLength >= 0:
+		body = make([]byte, r.ContentLength)
+		_, err = io.ReadFull(r.Body, body)
+	default:
+		body, err = io.ReadAll(http.MaxBytesReader(c.Response().Writer, r.Body, push.MaxBody))
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, tooLarge()
+	}
+	if err != nil {
+		return nil, push.Invalid.Errorf("the body did not arrive whole and in time")
+	}
+	return body, nil
+}
+
+// readObject reads a body with these fields. No body counts as one with none of them.
+func readObject(c echo.Context, fields ...string) *push.Object {
+	body, err := readBody(c)
+	if len(body) == 0 {
+		body = []byte("{}")
+	}
+	o := push.ParseObject(body)
+	o.Check(err)
+	o.Only(fields...)
+	return o
+}
+
+// segment returns a name from the path, which the router leaves percent-encoded.
+func segment(c echo.Context, field string) (string, error) {
+	name, err := url.PathUnescape(c.Param(field))
+	if err != nil {
+		return "", push.Invalid.Errorf("%s is not percent-encoded properly", field)
+	}
+	return name, push.CheckName(field, name)
+}
+
+// A query is a request's parameters being read. The first fault sticks.
+type query struct {
+	url.Values
+	err error
+}
+
+func readQuery(c echo.Context, names ...string) *query {
+	values, err := url.ParseQuery(c.Request().URL.RawQuery)
+	q := &query{Values: values}
+	if err != nil {
+		q.failf("the query is malformed; percent-encode each value")
+	}
+	for name, given := range values {
+		if !slices.Contains(names, name) {
+			q.failf("unknown parameter %q; the parameters are %s", push.Excerpt(name), strings.Join(names, ", "))
+		} else if len(given) > 1 {
+			q.failf("%s is given twice; keep one", name)
+		}
+	}
+	return q
+}
+
+func (q *query) failf(format string, args ...any) {
+	if q.err == nil {
+		q.err = push.Invalid.Errorf(format, args...)
+	}
+}
+
+func (q *query) limit(least int) int {
+	text := q.Get("limit")
+	if text == "" {
+		return defaultLimit
+	}
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < least || limit > maxLimit {
+		q.failf("limit must be a whole number from %d to %d, not %q", least, maxLimit, push.Excerpt(text))
+	}
+	return limit
+}
+
+// pageMark starts what a list gives as next, so that other text is not taken for a place in it.
+const pageMark = "1:"
+
+func (q *query) after() string {
+	raw, err := base64.RawURLEncoding.DecodeString(q.Get("after"))
+	place, ours := strings.CutPrefix(string(raw), pageMark)
+	if err != nil || len(raw) > 0 && !ours {
+		q.failf("after must be the next of an earlier page")
+	}
+	return place
+}
+
+func appendNext(w push.Writer, place string) push.Writer {
+	if place == "" {
+		return w
+	}
+	return w.String("next", base64.RawURLEncoding.EncodeToString([]byte(pageMark+place)))
+}

@@ -1,0 +1,92 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/thump/thump/internal/auth"
+	"github.com/thump/thump/internal/push"
+)
+
+// GetUser is GET /v1/users/{user}.
+func (a *API) GetUser(c echo.Context) error {
+	return with(c, "user", func(ctx context.Context, user string) ([]byte, error) {
+		connections, err := a.Tracker.Connections(ctx, user)
+		if err != nil {
+			return nil, err
+		}
+		core, err := a.Tasks.IsCore(ctx, user)
+		return push.Write(nil).String("user", user).Bool("online", connections > 0).Int("connections", connections).Bool("core", core).End(), err
+	})
+}
+
+// Disconnect is POST /v1/users/{user}/disconnect.
+func (a *API) Disconnect(c echo.Context) error {
+	o := readObject(c, "revoke")
+	revoke := o.Bool("revoke")
+	if o.Err() != nil {
+		return o.Err()
+	}
+	return with(c, "user", func(ctx context.Context, user string) ([]byte, error) {
+		return nil, a.Marks.Disconnect(ctx, user, revoke)
+	})
+}
+
+// Unsubscribe is POST /v1/users/{user}/unsubscribe.
+func (a *API) Unsubscribe(c echo.Context) error {
+	o := readObject(c, "channel")
+	o.Require("channel")
+	channel := o.Name("channel")
+	if o.Check(push.CheckChannel(channel)); o.Err() != nil {
+		return o.Err()
+	}
+	return with(c, "user", func(ctx context.Context, user string) ([]byte, error) {
+		return nil, a.Marks.Unsubscribe(ctx, user, channel)
+	})
+}
+
+// Members is GET /v1/channels/{name}/presence.
+func (a *API) Members(c echo.Context) error {
+	return with(c, "name", func(ctx context.Context, channel string) ([]byte, error) {
+		if err := push.CheckChannel(channel); err != nil {
+			return nil, err
+		}
+		return a.Tracker.Members(ctx, channel)
+	})
+}
+
+// Nodes is GET /v1/nodes.
+func (a *API) Nodes(c echo.Context) error {
+	ctx, cancel := begin()
+	defer cancel()
+	nodes, err := a.Tracker.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, map[string]any{"nodes": nodes})
+}
+
+// IssueToken is POST /v1/tokens.
+func (a *API) IssueToken(c echo.Context) error {
+	o := readObject(c, "user", "channels", "channel", "info", "ttl")
+	o.Require("user")
+	user, ttl, grant := o.Key("user"), time.Hour, auth.Grant{Channel: o.Name("channel"), Info: o.Value("info")}
+	if o.Has("ttl") {
+		ttl = o.Duration("ttl")
+	}
+	if o.Has("channels") && json.Unmarshal(o.Value("channels"), &grant.Channels) != nil {
+		o.Failf(`channels must be an array of patterns, as in ["room:*"]`)
+	}
+	if o.Err() != nil {
+		return o.Err()
+	}
+	token, err := a.Tokens.Issue(user, grant, ttl)
+	if err != nil {
+		return push.Invalid.Errorf("%v", err)
+	}
+	return answer(c, http.StatusOK, push.Write(nil).String("token", token).End())
+}

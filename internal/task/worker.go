@@ -1,0 +1,96 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/thump/thump/internal/batch"
+	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/relay"
+	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/stream"
+	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/mq"
+)
+
+// errAwaitingAck rejects a message. A worker never waits for a browser: the requeue queue is the timer.
+var errAwaitingAck = errors.New("sent, and not yet acknowledged")
+
+// handle takes one message. While the store or the bus is down it waits, so an outage uses no attempt.
+func (t *Tasks) handle(ctx context.Context, d mq.Delivery) error {
+	m, err := decodeMessage(d.Body)
+	if err != nil {
+		t.Metrics.Invalid.WithLabelValues("queue").Inc()
+		return fmt.Errorf("%w: %w", mq.ErrInvalid, err)
+	}
+	if m.Probe {
+		t.rescue(ctx, m.SentAt)
+		return nil
+	}
+	this, taken := turn{message: m, retries: d.Retries, again: d.Redelivered}, drop
+	err = work.Persist(ctx, func() (err error) {
+		taken, err = t.take(ctx, this)
+		this.again = true
+		return err
+	})
+	if err == nil && taken == attempt {
+		return errAwaitingAck
+	}
+	return err
+}
+
+func (t *Tasks) take(ctx context.Context, this turn) (next action, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*batch.Timeout)
+	defer cancel()
+	if err := t.Relay.Ready(ctx); err != nil {
+		return drop, err
+	}
+	if user := this.Task.user(); user != "" {
+		connections, err := t.Presence.Connections(ctx, user)
+		if err != nil {
+			return drop, err
+		}
+		this.online = connections > 0
+	}
+	c, err := t.changeOne(ctx, this.Task.ID, func(r *record, clock store.Clock) (changed *record, _ error) {
+		changed, next = t.step(r, this, clock)
+		return changed, nil
+	})
+	if err != nil || next == drop {
+		return drop, err
+	}
+
+	r := c.after
+	if next == wait {
+		return wait, t.put(ctx, r.job(c.clock))
+	}
+	if r != c.before {
+		t.Metrics.Attempts.Inc()
+		if r.Attempts == 1 && r.Hold == 0 {
+			t.Metrics.Lateness.Observe(c.clock.Now.Sub(r.DueAt).Seconds())
+		}
+	}
+	if next == release {
+		return release, t.release(ctx, r)
+	}
+	// Also to a user who seems offline: one who is connecting just now may have missed it in Arrive.
+	return attempt, t.Relay.Send(ctx, relay.Message{Kind: relay.Task, Target: r.Target, Entry: push.Entry{Body: r.Frame()}})
+}
+
+func (t *Tasks) release(ctx context.Context, claimed *record) error {
+	_, err := t.Streams.Publish(ctx, push.Push{
+		Target: claimed.Target, ID: claimed.ID, Event: claimed.Event, Data: []byte(claimed.Data),
+		Key: store.Join(claimed.ID, fmt.Sprint(claimed.Revision, claimed.CreatedAt.UnixMicro())),
+	})
+	if err != nil && !errors.Is(err, stream.ErrUnannounced) {
+		return err
+	}
+	_, err = t.changeOne(ctx, claimed.ID, func(r *record, clock store.Clock) (*record, error) {
+		if r == nil || r.Generation != claimed.Generation || r.State.Final() {
+			return nil, nil
+		}
+		return t.finish(*r, push.Done, clock.Now), nil
+	})
+	return err
+}

@@ -1,0 +1,145 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/thump/thump/internal/push"
+)
+
+// Config is the settings of a node. Start from [DefaultConfig]. Each field is a flag of
+// `thump serve`, and its tags give the flag's default and meaning.
+type Config struct {
+	Listen      string `group:"Node" default:"127.0.0.1:8080" help:"Address for clients, and for everything else unless --admin-listen is given."`
+	AdminListen string `group:"Node" placeholder:"ADDRESS" help:"Address that the API, the console and the metrics move to."`
+	TLSCert     string `group:"Node" name:"tls-cert" placeholder:"FILE" help:"Certificate chain in PEM. With --tls-key, every listener speaks TLS."`
+	TLSKey      string `group:"Node" name:"tls-key" placeholder:"FILE" help:"Private key in PEM."`
+	DataDir     string `group:"Node" default:"./thump-data" help:"Where a single node keeps its tasks and generated secrets."`
+	NodeName    string `group:"Node" placeholder:"NAME" help:"What hello frames and /v1/nodes call this node. The host name and a random suffix unless given."`
+
+	Drain      time.Duration  `group:"Node" default:"20s" help:"How long stopping may take in all."`
+	DrainDelay *time.Duration `group:"Node" placeholder:"DURATION" help:"How long to serve on after failing readiness. 5s in a cluster and 0 alone, unless given."`
+
+	AMQPURLs  []string `group:"Cluster" name:"amqp-url" placeholder:"URL" help:"RabbitMQ, as amqp:// or amqps://. Several are tried in turn."`
+	RedisURL  string   `group:"Cluster" name:"redis-url" placeholder:"URL" help:"Redis, as redis:// or rediss://. With ?master_name=NAME it names a Sentinel."`
+	Namespace string   `group:"Cluster" default:"thump" help:"Prefix of every exchange, queue and Redis key."`
+
+	APIKeys            []string      `group:"Access" name:"api-key" placeholder:"KEY" help:"Guards the API, console data and metrics. Several, for rotation. A single node generates one."`
+	TokenSecrets       []string      `group:"Access" name:"token-secret" placeholder:"SECRET" help:"HS256 key for client tokens. Several, for rotation; the first signs. A single node generates one."`
+	JWKSURL            string        `group:"Access" name:"jwks-url" placeholder:"URL" help:"Keys of an identity provider. Needs --token-audience and --token-issuer."`
+	TokenAudience      string        `group:"Access" placeholder:"AUD" help:"The aud that every token must have."`
+	TokenIssuer        string        `group:"Access" placeholder:"ISS" help:"The iss that every token must have."`
+	TokenUserClaim     string        `group:"Access" default:"sub" help:"The claim that names the user."`
+	TokenChannelsClaim string        `group:"Access" default:"channels" help:"The claim that grants channels."`
+	MaxTokenTTL        time.Duration `group:"Access" name:"max-token-ttl" default:"720h" help:"A token with longer to live is refused. Revocations are kept this long."`
+	PublicChannels     []string      `group:"Access" default:"public:*" help:"Patterns that need no token. * alone also opens @all."`
+	PresenceChannels   []string      `group:"Access" default:"presence:*" help:"Patterns whose members are tracked. They always need a grant."`
+	AllowedOrigins     []string      `group:"Access" placeholder:"ORIGIN" help:"Pages that may connect, such as https://*.example.com or *. The node's own host and localhost unless given."`
+
+	HistorySize       int           `group:"History" default:"1000" help:"Pushes kept for each channel."`
+	HistoryTTL        time.Duration `group:"History" name:"history-ttl" default:"10m" help:"How long a push is kept."`
+	HistoryBytes      Size          `group:"History" default:"16MiB" help:"Bytes kept for each channel."`
+	HistoryTotalBytes Size          `group:"History" default:"256MiB" help:"Bytes kept in all, on a single node."`
+
+	RetryInterval time.Duration `group:"Tasks" default:"30s" help:"Wait between a task's attempts."`
+	MaxRetries    int           `group:"Tasks" default:"5" help:"Retries of a task that gives no max_retries. Five retries are six attempts."`
+	TaskRetention time.Duration `group:"Tasks" default:"24h" help:"How long done and cancelled tasks stay readable. Dead ones stay seven times as long."`
+	MaxTasks      int           `group:"Tasks" placeholder:"N" help:"Unfinished tasks beyond which new ones are refused. A million alone and ten million in a cluster, unless given."`
+
+	WebhookURL    string   `group:"Events" name:"webhook-url" placeholder:"URL" help:"Endpoint that is sent events."`
+	WebhookSecret string   `group:"Events" placeholder:"SECRET" help:"Signs them as Standard Webhooks specifies: whsec_ and base64."`
+	WebhookEvents []string `group:"Events" default:"task.*" help:"Events for the webhook. * is all."`
+
+	PingInterval     time.Duration `group:"Clients and limits" default:"25s" help:"A client that is silent for two intervals is closed."`
+	Compress         bool          `group:"Clients and limits" help:"Offer permessage-deflate."`
+	MaxConnections   int           `group:"Clients and limits" placeholder:"N" help:"Connections beyond it get a 503. From the open-file limit unless given."`
+	MaxChannels      int           `group:"Clients and limits" default:"256" help:"Channels of one connection."`
+	MaxData          Size          `group:"Clients and limits" default:"256KiB" help:"Size of a push's or a task's data."`
+	MaxClientMessage Size          `group:"Clients and limits" default:"64KiB" help:"Size of a client's message, after inflating."`
+	ClientRate       float64       `group:"Clients and limits" default:"100" help:"Messages a second from one client, not counting acks of its tasks."`
+	ClientBurst      int           `group:"Clients and limits" default:"1000" help:"Messages that one client may send at once."`
+	MaxUnsent        Size          `group:"Clients and limits" default:"16MiB" help:"Bytes that may wait for one client before it is closed with 4008."`
+	MaxNodeUnsent    Size          `group:"Clients and limits" default:"1GiB" help:"Bytes that may wait for all clients. The furthest behind are closed first."`
+
+	// Logger is slog's default unless given.
+	Logger *slog.Logger `kong:"-"`
+}
+
+// DefaultConfig returns the settings of `thump serve` with no flags: a single node on 127.0.0.1:8080.
+func DefaultConfig() Config {
+	var config Config
+	if err := kong.ApplyDefaults(&config); err != nil {
+		panic(err) // the tags are ours
+	}
+	return config
+}
+
+func (c *Config) clustered() bool { return len(c.AMQPURLs) > 0 }
+
+func (c *Config) drainDelay() time.Duration {
+	switch {
+	case c.DrainDelay != nil:
+		return *c.DrainDelay
+	case c.clustered():
+		return min(5*time.Second, c.Drain/2)
+	}
+	return 0
+}
+
+// namespaceSyntax has no colon, so that no namespace's Redis keys can be another's.
+var namespaceSyntax = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+
+// validate checks what no other package does.
+func (c *Config) validate() error {
+	switch {
+	case c.clustered() != (c.RedisURL != ""):
+		return errors.New("a cluster needs both --amqp-url and --redis-url; give neither for a single node")
+	case c.clustered() && len(c.APIKeys) == 0:
+		return errors.New("a cluster node needs --api-key, the same on every node; make one with: openssl rand -hex 32")
+	case !namespaceSyntax.MatchString(c.Namespace):
+		return errors.New("--namespace must be 1 to 128 letters, digits, dots, dashes and underscores")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case c.drainDelay() < 0 || c.drainDelay() > 0 && c.drainDelay() >= c.Drain:
+		return errors.New("--drain-delay must be shorter than --drain, which includes it")
+	case c.MaxRetries < 0 || c.MaxRetries > push.MaxRetries:
+		return fmt.Errorf("--max-retries must be from 0 to %d", push.MaxRetries)
+	case c.RetryInterval > push.MaxDelay || c.TaskRetention > 10*push.MaxDelay:
+		return errors.New("--retry-interval may be a year at most, and --task-retention ten")
+	case c.MaxData > push.MaxBody || 2*c.MaxData > c.MaxUnsent:
+		return errors.New("--max-data may be 8MiB at most, and half of --max-unsent")
+	}
+	return cmp.Or(
+		push.CheckName("--node-name", cmp.Or(c.NodeName, "unnamed")),
+		atLeast("--drain", c.Drain, 0),
+		atLeast("--max-token-ttl", c.MaxTokenTTL, time.Second),
+		atLeast("--history-size", c.HistorySize, 0),
+		atLeast("--history-ttl", c.HistoryTTL, time.Millisecond),
+		atLeast("--history-bytes", c.HistoryBytes, 0),
+		atLeast("--history-total-bytes", c.HistoryTotalBytes, 0),
+		atLeast("--retry-interval", c.RetryInterval, 10*time.Millisecond),
+		atLeast("--task-retention", c.TaskRetention, 0),
+		atLeast("--max-tasks", c.MaxTasks, 0),
+		atLeast("--ping-interval", c.PingInterval, 10*time.Millisecond),
+		atLeast("--max-connections", c.MaxConnections, 0),
+		atLeast("--max-channels", c.MaxChannels, 1),
+		atLeast("--max-data", c.MaxData, 1),
+		atLeast("--max-client-message", c.MaxClientMessage, 1),
+		atLeast("--client-rate", c.ClientRate, 1),
+		atLeast("--client-burst", c.ClientBurst, 1),
+		atLeast("--max-node-unsent", c.MaxNodeUnsent, 1),
+	)
+}
+
+func atLeast[T cmp.Ordered](flag string, value, least T) error {
+	if cmp.Less(value, least) {
+		return fmt.Errorf("%s must be at least %v, not %v", flag, least, value)
+	}
+	return nil
+}

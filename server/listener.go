@@ -1,0 +1,66 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A listener is one address and the HTTP server on it.
+type listener struct {
+	net.Listener
+	http *http.Server
+}
+
+func (c *Config) loadTLS() (*tls.Config, error) {
+	if c.TLSCert == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load --tls-cert and --tls-key: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
+}
+
+func listen(flag, address string, secure *tls.Config, logger *slog.Logger) (*listener, error) {
+	// Pings find dead clients, and timeouts dead backends.
+	socket, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is already in use; stop what listens there, or give another %s", address, flag)
+	}
+	if err != nil {
+		return nil, fmt.Errorf(`%s takes a host and a port of this machine, as in "127.0.0.1:8080" or ":8080": %w`, flag, err)
+	}
+	if secure != nil {
+		socket = tls.NewListener(socket, secure)
+	}
+	return &listener{socket, &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       2 * time.Minute, // longer than load balancers keep theirs
+		MaxHeaderBytes:    256 << 10,       // room for a token and every channel with its cursor
+		ErrorLog:          log.New(httpLog{logger}, "", 0),
+	}}, nil
+}
+
+// httpLog takes the complaints of net/http. Anyone on the network can cause a failed handshake.
+type httpLog struct{ *slog.Logger }
+
+func (l httpLog) Write(line []byte) (int, error) {
+	level, text := slog.LevelError, strings.TrimSpace(string(line))
+	if strings.HasPrefix(text, "http: TLS handshake error") {
+		level = slog.LevelDebug
+	}
+	l.Log(context.Background(), level, "serving HTTP", "error", text)
+	return len(line), nil
+}

@@ -1,0 +1,87 @@
+package server
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/thump/thump/internal/metrics"
+	"github.com/thump/thump/internal/presence"
+	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/version"
+)
+
+type labels = map[string]string
+
+// addMetrics exposes the figures that the parts keep for themselves.
+func (n *node) addMetrics() {
+	m := n.metrics
+	m.Gauge("thump_build_info", "Always 1; the label has the version.", labels{"version": version.String()}, func() float64 { return 1 })
+	m.Gauge("thump_connections", "Open WebSocket connections.", nil, func() float64 { return float64(n.hub.Stats().Connections) })
+	m.Gauge("thump_connections_max", "The most connections that this node takes.", nil, func() float64 { return float64(n.sessions.MaxConnections) })
+	m.Gauge("thump_channels", "Channels with a subscriber on this node.", nil, func() float64 { return float64(n.Streams.Channels()) })
+	m.Gauge("thump_unsent_bytes", "Bytes that wait for sockets.", nil, func() float64 { return float64(n.hub.Stats().Unsent) })
+	m.Counter("thump_deliveries_total", "Frames handed to a socket.", nil, func() float64 { return float64(n.hub.Stats().Deliveries) })
+	m.Counter("thump_writes_total", "Writes to sockets.", nil, func() float64 { return float64(n.hub.Stats().Writes) })
+	for reason, count := range map[string]func() uint64{
+		"slow":   func() uint64 { return n.hub.Stats().ClosedSlow },
+		"silent": func() uint64 { return n.hub.Stats().ClosedSilent },
+		"rate":   n.sessions.ClosedOverRate,
+	} {
+		m.Counter("thump_connections_dropped_total", "Connections that this node closed for their client's fault.", labels{"reason": reason},
+			func() float64 { return float64(count()) })
+	}
+	for _, state := range push.States {
+		m.Gauge("thump_tasks", "Tasks on record in the whole cluster.", labels{"state": string(state)},
+			func() float64 { return float64(n.Tasks.Counted()[state]) })
+	}
+	for name, check := range n.backend.brokers {
+		m.Gauge("thump_broker_up", "1 while this node can use the broker.", labels{"broker": name}, func() float64 {
+			if check() != nil {
+				return 0
+			}
+			return 1
+		})
+	}
+}
+
+// countRequests counts by the route's pattern, so that no label holds a name.
+func (n *node) countRequests(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if err := next(c); err != nil {
+			c.Error(err)
+		}
+		n.metrics.Requests.WithLabelValues(c.Path(), strconv.Itoa(c.Response().Status)).Inc()
+		return nil
+	}
+}
+
+// reporter returns a function that describes the node, with its rates since the call before.
+func (n *node) reporter() func() presence.Node {
+	startedAt := time.Now().UTC().Truncate(time.Millisecond)
+	var pushes, deliveries, attempts meter
+	return func() presence.Node {
+		stats := n.hub.Stats()
+		return presence.Node{
+			ID: n.name, Version: version.String(), StartedAt: startedAt, Draining: n.draining.Load(),
+			Connections: stats.Connections, Channels: n.Streams.Channels(),
+			PushesPerSecond:     pushes.rate(metrics.Count(n.metrics.Pushes)),
+			DeliveriesPerSecond: deliveries.rate(float64(stats.Deliveries)),
+			AttemptsPerSecond:   attempts.rate(metrics.Count(n.metrics.Attempts)),
+		}
+	}
+}
+
+// A meter turns a counter into a rate.
+type meter struct {
+	count float64
+	at    time.Time
+}
+
+func (m *meter) rate(count float64) float64 {
+	perSecond := (count - m.count) / max(time.Since(m.at), time.Millisecond).Seconds()
+	m.count, m.at = count, time.Now()
+	return math.Round(perSecond*10) / 10
+}

@@ -1,0 +1,40 @@
+package server
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"path"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/thump/thump/web"
+)
+
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+func browserClient(c echo.Context) error {
+	c.Response().Header().Set("Access-Control-Allow-Origin", "*")
+	return serveFile(c, "thump.js")
+}
+
+func consolePage(c echo.Context) error { return serveFile(c, "console/index.html") }
+func consoleFile(c echo.Context) error { return serveFile(c, "console/"+c.Param("*")) }
+
+func serveFile(c echo.Context, name string) error {
+	content, err := web.Files.ReadFile(name)
+	if err != nil {
+		return echo.ErrNotFound
+	}
+	header := c.Response().Header()
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-cache")
+	header.Set("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(content)))
+	http.ServeContent(c.Response(), c.Request(), path.Base(name), time.Time{}, bytes.NewReader(content))
+	return nil
+}
