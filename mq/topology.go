@@ -1,6 +1,8 @@
 package mq
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -27,7 +29,7 @@ type queue struct {
 // link they cost one round trip.
 func (c *connection) declare(t topology) error {
 	const noWait = true
-	return c.withChannel(func(ch *amqp.Channel) error {
+	err := c.withChannel(func(ch *amqp.Channel) error {
 		for _, e := range t.exchanges {
 			if err := ch.ExchangeDeclare(e.name, e.kind, true, false, false, noWait, nil); err != nil {
 				return err
@@ -48,4 +50,8 @@ func (c *connection) declare(t topology) error {
 		}
 		return ch.Qos(0, 0, false) // changes nothing, and is answered after all the rest
 	})
+	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.PreconditionFailed {
+		return fmt.Errorf("a queue or exchange exists with other arguments; delete it, or use another namespace: %w", err)
+	}
+	return err
 }

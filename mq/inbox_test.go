@@ -1,0 +1,137 @@
+package mq_test
+
+import (
+	"context"
+	"reflect"
+	"strconv"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/thump/thump/mq"
+)
+
+// openInbox opens the inbox "mail" and reports each letter. It refuses those that say "bad".
+func openInbox(t *testing.T, b *mq.Broker) <-chan mq.Letter {
+	t.Helper()
+	letters := make(chan mq.Letter, 2000)
+	b.Inbox("mail", mq.InboxConfig{Keys: []string{"a", "b"}, Handle: func(_ context.Context, batch []mq.Letter) []error {
+		results := make([]error, len(batch))
+		for i, letter := range batch {
+			if string(letter.Body) == "bad" {
+				results[i] = errFailed
+			} else {
+				letters <- letter
+			}
+		}
+		return results
+	}})
+	awaitUp(t, b)
+	return letters
+}
+
+// numbered returns the messages from up to, not including, to.
+func numbered(from, to int) (messages []amqp.Publishing) {
+	for i := from; i < to; i++ {
+		messages = append(messages, amqp.Publishing{Body: []byte(strconv.Itoa(i))})
+	}
+	return messages
+}
+
+func expectNumbered(t *testing.T, letters <-chan mq.Letter, from, to int) {
+	t.Helper()
+	for i := from; i < to; i++ {
+		if letter := next(t, letters); string(letter.Body) != strconv.Itoa(i) {
+			t.Fatalf("got letter %q, want %d", letter.Body, i)
+		}
+	}
+}
+
+func TestInboxGoesToOneProcessInOrder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	active, standby := openInbox(t, r.dial()), openInbox(t, r.dial())
+	r.publish(r.namespace, "a", numbered(0, 500)...)
+	r.publish(r.namespace, "other", amqp.Publishing{Body: []byte("not for this inbox")})
+	r.publish(r.namespace, "b", numbered(500, 1000)...)
+	expectNumbered(t, active, 0, 1000)
+	if len(standby) > 0 {
+		t.Errorf("the second process got %d letters", len(standby))
+	}
+}
+
+func TestLetterHasTheMessagesProperties(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	letters, sent := openInbox(t, r.dial()), time.Unix(1_800_000_000, 0)
+	r.publish(r.namespace, "b", amqp.Publishing{Body: []byte("hi"), MessageId: "id", Priority: 3, Expiration: "600000", Timestamp: sent})
+	want := mq.Letter{Key: "b", ID: "id", Body: []byte("hi"), Priority: 3, Expiration: 10 * time.Minute, Timestamp: sent}
+	if got := next(t, letters); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestInboxIsHandedOverInOrder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	first, stuck := r.dial(), make(chan bool, 1)
+	first.Inbox("mail", mq.InboxConfig{Keys: []string{"a"}, Handle: func(ctx context.Context, _ []mq.Letter) []error {
+		stuck <- true
+		<-ctx.Done()
+		return nil
+	}})
+	awaitUp(t, first)
+	letters := openInbox(t, r.dial())
+	r.publish(r.namespace, "a", numbered(0, 600)...)
+	next(t, stuck)
+	must(t, first.Close())
+	r.publish(r.namespace, "a", numbered(600, 700)...)
+	expectNumbered(t, letters, 0, 700)
+}
+
+func TestRefusedLetterHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	letters := openInbox(t, r.dial())
+	r.publish(r.namespace, "b", append([]amqp.Publishing{{Body: []byte("bad"), Expiration: "600000"}}, numbered(0, 3)...)...)
+	expectNumbered(t, letters, 0, 3)
+	d := r.expectInvalid("bad", "no luck")
+	if d.Expiration != "" || d.Headers["x-thump-expiration"] != "600000" || d.Headers["x-thump-routing-key"] != "b" {
+		t.Errorf("the copy has expiration %q and headers %v", d.Expiration, d.Headers)
+	}
+}
+
+func TestLetterThatPanicsIsSetAside(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	b := r.dial()
+	b.Inbox("mail", mq.InboxConfig{Keys: []string{"a"}, Handle: func(context.Context, []mq.Letter) []error { panic("out of cheese") }})
+	awaitUp(t, b)
+	r.publish(r.namespace, "a", numbered(0, 1)...)
+	r.expectInvalid("0", "out of cheese")
+}
+
+func TestLetterThatExpiresWithNoProcessUpIsNotLost(t *testing.T) {
+	t.Parallel()
+	for name, behind := range map[string]int{"alone": 0, "before others": 3} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			b := r.dial()
+			openInbox(t, b)
+			must(t, b.Close())
+			r.publish(r.namespace, "b", amqp.Publishing{Body: []byte("expired"), Expiration: "1", Priority: 2})
+			r.publish(r.namespace, "a", numbered(0, behind)...)
+			r.awaitCount("mail_expired", 1)
+
+			letters := openInbox(t, r.dial())
+			want := mq.Letter{Key: "b", Body: []byte("expired"), Priority: 2, Expired: true}
+			if got := next(t, letters); !reflect.DeepEqual(got, want) {
+				t.Errorf("got %+v, want %+v", got, want)
+			}
+			r.publish(r.namespace, "a", numbered(behind, behind+1)...)
+			expectNumbered(t, letters, 0, behind+1)
+		})
+	}
+}
