@@ -9,14 +9,17 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/thump/thump/internal/cli"
 	"github.com/thump/thump/internal/push"
 )
 
 type commands struct {
 	Serve serveCommand `cmd:"" help:"Run a node."`
+	cli.Commands
 }
 
 func newParser(into *commands) *kong.Kong {
@@ -68,6 +71,11 @@ func main() {
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}
+	}
+	for _, arg := range args {
+		if !utf8.ValidString(arg) { // the parser would silently replace the bytes
+			parser.Fatalf("an argument is not valid UTF-8; check the terminal's encoding")
+		}
 	}
 	command, err := parser.Parse(args)
 	parser.FatalIfErrorf(err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/thump/thump/internal/cli"
 	"github.com/thump/thump/server"
 )
 
@@ -54,6 +55,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	node, err := server.New(c.Config)
 	if err != nil {
 		return err
+	}
+	if len(c.AMQPURLs) == 0 {
+		if err := cli.LeaveURL(c.DataDir, c.baseURL(node.AdminAddr())); err != nil {
+			c.Logger.Warn("the other commands will need --url", "error", err)
+		}
 	}
 	if c.LogFormat == "text" {
 		c.printBanner(os.Stdout, node)

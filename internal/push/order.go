@@ -1,9 +1,6 @@
 package push
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 const (
 	// MaxDelay is how far ahead a task may be due, and the longest hold: a year, leap or not.
@@ -73,11 +70,10 @@ func readAt(o *Object) time.Time {
 		return time.Time{}
 	}
 	text := o.String("at")
-	// RFC 3339 allows a space for the T, and lower case; Go's layout does not.
-	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(strings.TrimSpace(text), " ", "T", 1)))
+	at, err := ParseTime(text)
 	switch {
 	case err != nil:
-		o.Failf(`at %q is not an RFC 3339 time with an offset; write "2027-01-31T09:00:00Z" or "2027-01-31T09:00:00+01:00"`, Excerpt(text))
+		o.Failf("at %v", err)
 	case time.Until(at) > MaxDelay:
 		o.Failf("at %q is more than a year away, which is the limit", text)
 	}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/thump/thump/client"
+	"github.com/thump/thump/internal/auth"
+)
+
+const (
+	urlFile    = "url"
+	defaultURL = "http://127.0.0.1:8080"
+	// A person waits for most commands, so they give up after about a second.
+	briefRetries = 3
+)
+
+// LeaveURL notes in a single node's data directory where the node answers, for the commands that
+// are run beside it.
+func LeaveURL(dataDir, url string) error {
+	return os.WriteFile(filepath.Join(dataDir, urlFile), []byte(url+"\n"), 0o600)
+}
+
+// nodeFlags say which node to talk to, and with which key.
+type nodeFlags struct {
+	URL        string `group:"Node" name:"url" env:"THUMP_URL" placeholder:"URL" help:"A node or its load balancer. The node on this machine unless given."`
+	APIKey     string `group:"Node" name:"api-key" env:"THUMP_API_KEY" placeholder:"KEY" help:"The one in the data directory unless given."`
+	APIKeyFile string `group:"Node" name:"api-key-file" env:"THUMP_API_KEY_FILE" placeholder:"FILE" help:"Read --api-key from a file."`
+	DataDir    string `group:"Node" env:"THUMP_DATA_DIR" default:"./thump-data" help:"Where a single node left its address and key."`
+}
+
+func (f *nodeFlags) url() string {
+	if given := strings.TrimSpace(f.URL); given != "" {
+		if host, _, err := net.SplitHostPort(given); err == nil && !strings.Contains(given, "/") && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
+			return "http://" + given // for any other host, a guess could send the key in the clear
+		}
+		return given
+	}
+	// In a node's own environment, as in its container, the settings of serve name it.
+	if host, port, err := net.SplitHostPort(cmp.Or(os.Getenv("THUMP_ADMIN_LISTEN"), os.Getenv("THUMP_LISTEN"))); err == nil {
+		if host == "" || net.ParseIP(host).IsUnspecified() {
+			host = "127.0.0.1"
+		}
+		if os.Getenv("THUMP_TLS_CERT") != "" {
+			return "https://" + net.JoinHostPort(host, port)
+		}
+		return "http://" + net.JoinHostPort(host, port)
+	}
+	left, _ := os.ReadFile(filepath.Join(f.DataDir, urlFile))
+	return cmp.Or(strings.TrimSpace(string(left)), defaultURL)
+}
+
+// key returns the API key and where it came from. Of a list, as serve takes, it is the first.
+func (f *nodeFlags) key() (key, source string, err error) {
+	list, separator, source := f.APIKey, ",", "--api-key or THUMP_API_KEY"
+	switch {
+	case f.APIKey != "":
+	case f.APIKeyFile != "":
+		content, err := os.ReadFile(f.APIKeyFile)
+		if err != nil {
+			return "", "", fmt.Errorf("--api-key-file: %w", err)
+		}
+		list, separator, source = strings.TrimPrefix(string(content), "\uFEFF"), "\n", f.APIKeyFile
+	default:
+		secrets, err := auth.ReadSecrets(f.DataDir)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errors.New("no API key: set THUMP_API_KEY, or run this where `thump serve` runs, or give its --data-dir")
+		}
+		return secrets.APIKey, filepath.Join(f.DataDir, auth.SecretsFile), err
+	}
+	for entry := range strings.SplitSeq(list, separator) {
+		if key := strings.TrimSpace(entry); key != "" {
+			return key, source, nil
+		}
+	}
+	return "", "", fmt.Errorf("%s holds no key", source)
+}
+
+// use runs do with a client that has the key.
+func (f *nodeFlags) use(retries int, do func(*client.Client) error) error {
+	key, source, err := f.key()
+	if err != nil {
+		return err
+	}
+	err = f.useConfig(client.Config{APIKey: key, Retries: retries}, do)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusUnauthorized {
+		return fmt.Errorf("%s does not accept the API key from %s; give one of that node's --api-key", f.url(), source)
+	}
+	return err
+}
+
+func (f *nodeFlags) useConfig(config client.Config, do func(*client.Client) error) error {
+	config.URL = f.url()
+	node, err := client.New(config)
+	if err != nil {
+		return fmt.Errorf("--url: %w", err)
+	}
+	err = do(node)
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return fmt.Errorf("%w; start a node with `thump serve`, or name one with --url", err)
+	}
+	return err
+}

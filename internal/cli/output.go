@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/thump/thump/internal/push"
+)
+
+type outputFlags struct {
+	JSON bool `name:"json" help:"Print JSON, one object a line."`
+}
+
+// printJSON prints each value on a line.
+func printJSON[T any](values ...T) error {
+	out := bufio.NewWriter(os.Stdout)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	for _, value := range values {
+		if err := encoder.Encode(value); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = printable(cell)
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+// printable escapes what could steer a terminal: a task's detail is a client's own words.
+func printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+// relative gives a time as "in 5m" or "3h ago".
+func relative(t time.Time) string {
+	d := time.Until(t)
+	span := d.Abs().Round(time.Second)
+	var text string
+	switch {
+	case span == 0:
+		return "now"
+	case span < 2*time.Minute:
+		text = fmt.Sprintf("%.0fs", span.Seconds())
+	case span < 2*time.Hour:
+		text = fmt.Sprintf("%.0fm", span.Minutes())
+	case span < 2*push.Day:
+		text = fmt.Sprintf("%.0fh", span.Hours())
+	default:
+		text = fmt.Sprintf("%.0fd", span.Hours()/24)
+	}
+	if d > 0 {
+		return "in " + text
+	}
+	return text + " ago"
+}
