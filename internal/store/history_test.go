@@ -1,0 +1,182 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/testenv"
+)
+
+var roomy = Retention{Size: 100, Bytes: 16 << 20, TTL: time.Hour}
+
+// eachHistory is the contract suite's way of running a test against both implementations.
+func eachHistory(t *testing.T, retention Retention, test func(*testing.T, History)) {
+	t.Run("memory", func(t *testing.T) { test(t, NewMemoryHistory(retention, 1<<30)) })
+	t.Run("redis", func(t *testing.T) { test(t, openRedis(t, testenv.Namespace(t)).History(retention)) })
+}
+
+// add appends the bodies, each with itself as its key.
+func add(t *testing.T, h History, target push.Target, bodies ...string) []Appended {
+	items := make([]Item, len(bodies))
+	for i, body := range bodies {
+		items[i] = Item{Target: target, Key: body[:min(len(body), 20)], Body: []byte(body)}
+	}
+	return must(h.Append(t.Context(), items))
+}
+
+func bodies(t *testing.T, h History, target push.Target, after uint64, limit int) string {
+	var texts []string
+	for _, e := range must(h.Read(t.Context(), target, after, limit)).Entries {
+		texts = append(texts, string(e.Body))
+	}
+	return strings.Join(texts, ",")
+}
+
+func headOf(t *testing.T, h History, target push.Target, touch Touch) Head {
+	return must(h.Heads(t.Context(), []push.Target{target}, touch))[0]
+}
+
+func TestEntriesFormAChainFromTheOrigin(t *testing.T) {
+	eachHistory(t, roomy, func(t *testing.T, h History) {
+		const target = "a b/{c}%:中"
+		at := headOf(t, h, target, Renew).Position
+		appended := slices.Concat(add(t, h, target, "1 2 3", "two"), add(t, h, target, "th\nree"))
+		add(t, h, "other", "x")
+		page := must(h.Read(t.Context(), target, 0, 10))
+		for i, e := range page.Entries {
+			if !e.Follows(at) || fmt.Sprint(e) != fmt.Sprint(appended[i].Entry) {
+				t.Fatalf("entry %d is %+v after %+v; it was appended as %+v", i, e, at, appended[i])
+			}
+			at = e.Position
+		}
+		if len(page.Entries) != 3 || page.Head.Position != at || headOf(t, h, target, Look).Position != at {
+			t.Fatalf("got %+v", page)
+		}
+		if got := bodies(t, h, target, 1, 1) + "|" + bodies(t, h, target, 3, 9) + "|" + bodies(t, h, target, 1<<63, 9); got != "two||" {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func TestARepeatGetsTheFirstPosition(t *testing.T) {
+	eachHistory(t, roomy, func(t *testing.T, h History) {
+		first := add(t, h, "a", "x", "y", "x")
+		again := add(t, h, "a", "y")[0]
+		if first[0].Repeat || !first[2].Repeat || first[2].Position != first[0].Position || !again.Repeat || again.Position != first[1].Position {
+			t.Fatalf("got %+v and %+v", first, again)
+		}
+		if add(t, h, "b", "x")[0].Repeat || bodies(t, h, "a", 0, 9) != "x,y" {
+			t.Fatal("a key counts for another target, or a repeat was added")
+		}
+	})
+}
+
+func TestTheOldestEntriesGoFirst(t *testing.T) {
+	for want, retention := range map[string]Retention{
+		"ccc,ddd,eee": {Size: 3, Bytes: 100, TTL: time.Hour},
+		"ddd,eee":     {Size: 100, Bytes: 8, TTL: time.Hour},
+		"":            {Size: 0, Bytes: 100, TTL: time.Hour},
+	} {
+		eachHistory(t, retention, func(t *testing.T, h History) {
+			add(t, h, "a", "aaa", "bbb", "ccc", "ddd")
+			add(t, h, "a", "eee")
+			if got := bodies(t, h, "a", 1, 9); got != want || headOf(t, h, "a", Look).Seq != 5 {
+				t.Fatalf("%+v keeps %q, want %q", retention, got, want)
+			}
+		})
+	}
+}
+
+func TestAHeadOutlivesItsEntries(t *testing.T) {
+	eachHistory(t, Retention{Size: 9, Bytes: 99, TTL: 50 * time.Millisecond}, func(t *testing.T, h History) {
+		last := add(t, h, "a", "x")[0]
+		eventually(t, "the entry to expire", func() bool { return bodies(t, h, "a", 0, 9) == "" })
+		if next := add(t, h, "a", "y")[0]; !next.Follows(last.Position) {
+			t.Fatalf("%+v does not follow %+v", next, last)
+		}
+	})
+}
+
+func TestAPageIsBoundedInBytes(t *testing.T) {
+	eachHistory(t, roomy, func(t *testing.T, h History) {
+		for i := range 6 {
+			add(t, h, "a", fmt.Sprint(i, strings.Repeat("x", 300<<10)))
+		}
+		if page := must(h.Read(t.Context(), "a", 0, 100)); len(page.Entries) != 4 {
+			t.Fatalf("a page has %d entries", len(page.Entries))
+		}
+	})
+}
+
+func TestOnlyAStoredHeadHoldsItsHorizon(t *testing.T) {
+	eachHistory(t, roomy, func(t *testing.T, h History) {
+		renewed, created := headOf(t, h, "renewed", Renew), headOf(t, h, "created", Create)
+		eventually(t, "an unused target's horizon to move", func() bool { return headOf(t, h, "renewed", Look).Horizon > created.Horizon })
+		if got := headOf(t, h, "created", Look); got.Horizon != created.Horizon || !got.Same(renewed.Position) {
+			t.Fatalf("%+v became %+v", created, got)
+		}
+	})
+}
+
+func TestTheStampMovesWithTheHeads(t *testing.T) {
+	eachHistory(t, roomy, func(t *testing.T, h History) {
+		add(t, h, "a", "x")
+		before := must(h.Stamp(t.Context()))
+		add(t, h, "a", "x")
+		if must(h.Stamp(t.Context())) != before {
+			t.Error("a repeat moved the stamp")
+		}
+		if add(t, h, "b", "x"); must(h.Stamp(t.Context())) == before {
+			t.Error("an entry did not move the stamp")
+		}
+	})
+}
+
+func TestMemoryDropsTheOldestOfAllTargetsWhenFull(t *testing.T) {
+	h := NewMemoryHistory(roomy, 3*(entryOverhead+1))
+	add(t, h, "a", "1")
+	add(t, h, "b", "2")
+	add(t, h, "a", "3", "4")
+	if got := bodies(t, h, "a", 0, 9) + "|" + bodies(t, h, "b", 0, 9); got != "3,4|2" {
+		t.Fatalf("kept %q", got)
+	}
+}
+
+func TestMemoryKnowsAKeyForFiveMinutes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := NewMemoryHistory(roomy, 1<<20)
+		add(t, h, "a", "first")
+		time.Sleep(4 * time.Minute)
+		add(t, h, "a", "x")
+		time.Sleep(repeatWindow - time.Second)
+		if !add(t, h, "a", "x")[0].Repeat {
+			t.Error("forgotten early")
+		}
+		if time.Sleep(time.Second); add(t, h, "a", "x")[0].Repeat {
+			t.Error("remembered too long")
+		}
+	})
+}
+
+func TestRedisWritesNoKeyForAnUnusedTargetAndLetsTheOthersExpire(t *testing.T) {
+	r := openRedis(t, testenv.Namespace(t))
+	h := r.History(roomy)
+	headOf(t, h, "unused", Renew)
+	add(t, h, "a", "x")
+	want := map[string]time.Duration{"meta": 0, "head:a": 31 * time.Hour, "log:a": time.Hour, "id:a\tx": 5 * time.Minute}
+	keys := r.client.Keys(t.Context(), r.prefix+"*").Val()
+	for _, key := range keys {
+		ttl, known := want[strings.TrimPrefix(key, r.prefix)]
+		if got := r.client.PTTL(t.Context(), key).Val(); !known || got > ttl || got < ttl-time.Minute {
+			t.Errorf("%q lives for %v, want %v", key, got, ttl)
+		}
+	}
+	if len(keys) != len(want) {
+		t.Errorf("the keys are %q", keys)
+	}
+}

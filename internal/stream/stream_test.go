@@ -1,0 +1,196 @@
+package stream
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/thump/thump/internal/metrics"
+	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/relay"
+)
+
+const awhile = 10 * time.Second
+
+func TestTheBusIsPutInOrderWithoutReadingHistory(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		c, bus := r.subscribe(""), r.publish("a", "b", "c")
+		r.pass(bus[2], bus[1])
+		c.wantAfter(holeWait/2, "")
+		r.pass(bus[0])
+		c.wantAfter(awhile, "a b c")
+		if reads := metrics.Count(r.Metrics.HistoryReads); reads != 0 {
+			t.Errorf("history was read %v times", reads)
+		}
+	})
+}
+
+func TestAHoleIsFilledFromHistoryAndTheLatePushDropped(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		c, bus := r.subscribe(""), r.publish("a", "b", "c")
+		r.pass(bus[0], bus[2])
+		c.wantAfter(2*holeWait, "a b c")
+		r.pass(bus[1])
+		c.wantAfter(awhile, "a b c")
+	})
+}
+
+func TestALostLastPushIsFoundByTheSweep(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		c := r.subscribe("")
+		r.publish("a")
+		c.wantAfter(sweepInterval+2*holeWait, "a")
+	})
+}
+
+func TestARepeatAnnouncesWhatTheFirstTryCouldNot(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		c := r.subscribe("")
+		c.wantAfter(time.Millisecond, "")
+		r.failing.Store(true)
+		r.publish("a")
+		r.failing.Store(false)
+		r.pass(r.publish("a")...)
+		c.wantAfter(2*holeWait, "a")
+	})
+}
+
+func TestALateBurstLargerThanHistoryIsNoLoss(t *testing.T) {
+	withRig(t, 2, func(r *rig) {
+		c, bus := r.subscribe(""), r.publish("a", "b", "c", "d", "e")
+		r.pass(bus[2:]...)
+		c.wantAfter(lossWait/2, "")
+		r.pass(bus[:2]...)
+		c.wantAfter(awhile, "a b c d e")
+	})
+}
+
+func TestARealLossIsAResetThatKeepsAllItCan(t *testing.T) {
+	withRig(t, 2, func(r *rig) {
+		c, bus := r.subscribe(""), r.publish("a", "b", "c", "d", "e", "f")
+		r.pass(bus[0], bus[2], bus[3])
+		c.wantAfter(awhile, "a reset c d e f")
+		r.pass(bus[1])
+		r.pass(r.publish("g")...)
+		c.wantAfter(awhile, "a reset c d e f g")
+	})
+}
+
+func TestAnEmptiedStoreIsOneReset(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		c := r.subscribe("")
+		r.pass(r.publish("a", "b")...)
+		r.history.Store(emptyHistory(100))
+		r.pass(r.publish("x", "y", "z")...) // with the numbers of a and b again
+		c.wantAfter(awhile, "a b reset x y z")
+		r.history.Store(emptyHistory(100))
+		c.wantAfter(awhile, "a b reset x y z reset")
+	})
+}
+
+func TestResuming(t *testing.T) {
+	withRig(t, 3, func(r *rig) {
+		origin := r.subscribe("").leave()
+		bus := r.publish("a", "b")
+		r.subscribe(origin).wantAfter(0, "a b")
+		r.pass(r.publish("c", "d")...)
+		r.subscribe(news.Cursor(bus[0].Position)).wantAfter(0, "b c d")
+		r.subscribe(origin).wantAfter(0, "reset")
+
+		for _, unknown := range []string{
+			"nonsense",
+			push.Target("other").Cursor(bus[1].Position),
+			news.Cursor(push.Position{Seq: 4, Tag: 1}),
+			news.Cursor(push.Position{Seq: 1 << 63, Tag: 1}),
+		} {
+			r.subscribe(unknown).wantAfter(awhile, "reset")
+		}
+		r.subscribe(news.Cursor(bus[1].Position)).wantAfter(0, "c d")
+		time.Sleep(11 * time.Minute)
+		r.subscribe(news.Cursor(bus[1].Position)).wantAfter(0, "reset")
+	})
+}
+
+func TestACursorAheadOfThisNodeWaitsForIt(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		r.subscribe("")
+		bus := r.publish("a", "b", "c")
+		c := r.subscribe(news.Cursor(bus[1].Position))
+		r.pass(bus[0])
+		c.wantAfter(awhile, "c")
+	})
+}
+
+func TestManyWhoResumeShareOneRead(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		since := news.Cursor(r.publish("a", "b", "c")[0].Position)
+		for range 200 {
+			defer r.subscribe(since).wantAfter(0, "b c")
+		}
+		r.readers[0].wantAfter(time.Second, "b c")
+		if reads := metrics.Count(r.Metrics.HistoryReads); reads != 1 {
+			t.Errorf("history was read %v times", reads)
+		}
+	})
+}
+
+func TestAQuietChannelGivesNoResetForADayAfterItsLastSubscriber(t *testing.T) {
+	for _, ids := range [][]string{nil, {"a"}} {
+		withRig(t, 100, func(r *rig) {
+			r.publish(ids...)
+			c := r.subscribe("")
+			c.wantAfter(2*push.Day, "")
+			cursor := c.leave()
+			time.Sleep(push.Day)
+			back := r.subscribe(cursor)
+			back.wantAfter(0, "")
+			back.leave()
+			time.Sleep(2 * push.Day)
+			r.subscribe(cursor).wantAfter(0, "reset")
+		})
+	}
+}
+
+// The bus loses, delays and reorders, while readers come, go and resume. History keeps everything,
+// so each must see exactly what followed its first cursor.
+func TestEveryReaderSeesHistoryWhateverTheBusDoes(t *testing.T) {
+	for seed := range uint64(30) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			withRig(t, 1000, func(r *rig) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				var published []string
+				var inFlight []relay.Message
+				readers, before := []*reader{r.subscribe(""), r.subscribe(""), r.subscribe("")}, make([][]string, 3)
+				for range 400 {
+					switch roll := random.IntN(10); {
+					case roll < 4:
+						published = append(published, strconv.Itoa(len(published)))
+						inFlight = append(inFlight, r.publish(published[len(published)-1])...)
+					case roll < 8 && len(inFlight) > 0:
+						i := random.IntN(min(len(inFlight), 4))
+						if random.IntN(5) > 0 {
+							r.pass(inFlight[i])
+						}
+						inFlight = slices.Delete(inFlight, i, i+1)
+					case roll == 8:
+						i := random.IntN(len(readers))
+						cursor := readers[i].leave()
+						before[i] = append(before[i], readers[i].log()...)
+						readers[i] = r.subscribeSlowly(cursor, time.Duration(random.IntN(100))*time.Millisecond)
+					default:
+						time.Sleep(time.Duration(random.IntN(80)) * time.Millisecond)
+					}
+				}
+				time.Sleep(awhile)
+				for i, c := range readers {
+					if got := append(before[i], c.log()...); !slices.Equal(got, published) {
+						t.Errorf("reader %d saw %v of %d", i, got, len(published))
+					}
+				}
+			})
+		})
+	}
+}
