@@ -28,7 +28,7 @@ type Node struct {
 	binary  string
 	flags   []string
 	env     []string
-	log     logBuffer
+	log     *logBuffer
 	process *testenv.Process
 }
 
@@ -44,6 +44,7 @@ func newNode(t testing.TB, binary string, flags []string) *Node {
 		Addr:     addr,
 		binary:   binary,
 		flags:    flags,
+		log:      new(logBuffer),
 		env: append(cleanEnv(),
 			"THUMP_LISTEN="+addr,
 			"THUMP_API_KEY="+APIKey,
@@ -58,7 +59,7 @@ func newNode(t testing.TB, binary string, flags []string) *Node {
 func (n *Node) Launch() {
 	n.t.Helper()
 	cmd := exec.Command(n.binary, append([]string{"serve"}, n.flags...)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = n.env, &n.log, &n.log
+	cmd.Env, cmd.Stdout, cmd.Stderr = n.env, n.log, n.log
 	process, err := testenv.StartProcess(cmd)
 	testenv.Require(n.t, err)
 	n.process = process
@@ -163,4 +164,12 @@ func (b *logBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.String()
+}
+
+// For returns the node as a subtest sees it: its helpers fail t, and its sockets end with t.
+// Starting and stopping stay with the test that owns the node.
+func (n *Node) For(t testing.TB) *Node {
+	view := *n
+	view.t = t
+	return &view
 }
