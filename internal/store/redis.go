@@ -120,6 +120,10 @@ func (r *Redis) probe(ctx context.Context) error {
 	}
 	if redis.IsAuthError(err) {
 		err = fmt.Errorf("check the URL's user name and password: %w", err)
+		// Waiting will not mend this, so it must not hide behind an earlier "connection refused".
+		if before := r.outage.Err(); before != nil && !redis.IsAuthError(before) {
+			r.log.Error("redis is down", "error", err)
+		}
 	}
 	r.outage.Note(err)
 	r.probed.Store(true)
