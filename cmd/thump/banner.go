@@ -21,7 +21,8 @@ func (c *serveCommand) printBanner(out *os.File, node *server.Server) {
 	base := c.baseURL(node.AdminAddr())
 	console, key := base+"/", "$THUMP_API_KEY"
 	if secrets, err := auth.ReadSecrets(c.DataDir); err == nil && len(c.APIKeys) == 0 {
-		file := strings.ReplaceAll(filepath.Join(c.DataDir, auth.SecretsFile), "'", `'\''`)
+		dir, _ := filepath.Abs(c.DataDir) // the line is for another shell, in any directory
+		file := strings.ReplaceAll(filepath.Join(dir, auth.SecretsFile), "'", `'\''`)
 		key = fmt.Sprintf(`$(awk -F'"' '/api_key/ {print $4}' '%s')`, file)
 		if term.IsTerminal(int(out.Fd())) {
 			console, key = console+"#key="+url.QueryEscape(secrets.APIKey), secrets.APIKey
