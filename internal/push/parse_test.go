@@ -94,6 +94,15 @@ func TestDurationsAsPeopleWriteThem(t *testing.T) {
 	}
 }
 
+func TestTimesAsProgramsWriteThem(t *testing.T) {
+	for _, at := range []string{"2020-01-31T08:00:00Z", "2020-01-31t08:00:00.000z", "2020-01-31 09:00:00+01:00", "2020-01-31T09:00:00+0100"} {
+		orders, _, err := parser.Orders([]byte(`{"user":1,"data":1,"at":"` + at + `"}`))
+		if err != nil || !orders[0].At.Equal(time.Date(2020, 1, 31, 8, 0, 0, 0, time.UTC)) {
+			t.Errorf("%s: got %+v, %v", at, orders, err)
+		}
+	}
+}
+
 // The splitter must see what encoding/json sees, and whatever is accepted must make a valid frame.
 func FuzzPushes(f *testing.F) {
 	f.Add([]byte(`{"channel":"a\u0062","event":"\"","data":{"x":["]",1]}}`))
