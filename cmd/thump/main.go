@@ -33,7 +33,8 @@ func newParser(into *commands) *kong.Kong {
 }
 
 // bindEnvironment makes each flag of serve a variable too. One that is empty counts as unset,
-// since that is how Compose and systemd pass on a setting that was left out.
+// since that is how Compose and systemd pass on a setting that was left out. Only an empty list of
+// public channels means none: taking it for the default would open what was meant to be shut.
 func bindEnvironment(k *kong.Kong) error {
 	for _, command := range k.Model.Children {
 		for _, flag := range command.Flags {
@@ -44,7 +45,7 @@ func bindEnvironment(k *kong.Kong) error {
 		}
 	}
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "THUMP_") && value == "" {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "THUMP_") && value == "" && name != "THUMP_PUBLIC_CHANNELS" {
 			_ = os.Unsetenv(name)
 		}
 	}
