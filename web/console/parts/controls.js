@@ -53,7 +53,8 @@ export function input(label, name, props = {}) {
 
 /** @param {string} label @param {string} name @param {string} value */
 export function textarea(label, name, value) {
-  return field(label, h("textarea", { name, rows: 2, required: true, ...VERBATIM }, value));
+  const props = { name, "aria-label": label, rows: 2, required: true, ...VERBATIM };
+  return field(label, h("textarea", props, value));
 }
 
 /** @param {string} label @param {string} name @param {Record<string, string>} options labels by value @param {Props} props */

@@ -16,7 +16,12 @@ export function brand() {
 /** @param {string} title @param {Child} lead @param {Child[]} body */
 export function page(title, lead, ...body) {
   const heading = h("h1", { tabindex: -1, "data-key": "heading" }, title);
-  return h("div", { class: "page" }, h("header", {}, heading, h("p", {}, lead)), body);
+  return h(
+    "div",
+    { class: "page" },
+    h("header", {}, heading, h("p", { class: "lead" }, lead)),
+    body,
+  );
 }
 
 /** @param {string} title @param {Child} aside @param {Child[]} body */

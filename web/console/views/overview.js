@@ -57,8 +57,8 @@ export function overview({ monitor, signal }) {
       { class: "charts" },
       charts.map(({ chart }) => chart.element),
     ),
-    card("Nodes", brokers, nodes),
     h("div", { class: "columns" }, card("Tasks", null, tasks), demo(signal)),
+    card("Nodes", brokers, nodes),
   );
 }
 

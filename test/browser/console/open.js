@@ -1,0 +1,30 @@
+import assert from "node:assert/strict";
+import { newPage } from "../support/chromium.js";
+import { bannerLine, KEY, NODE, shell } from "../support/node.js";
+
+/** Opens the console by its signed-in link. The test fails if it fetches from anywhere else. */
+export async function openConsole(t, route, options) {
+  const page = await newPage(t, options);
+  const origins = new Set();
+  page.on("request", (request) => origins.add(new URL(request.url()).origin));
+  t.after(() => assert.deepEqual([...origins], [NODE]));
+  await page.goto(`${NODE}/#key=${KEY}`);
+  await heading(page, "Overview").waitFor();
+  if (route) await visit(page, route);
+  return page;
+}
+
+export const visit = (page, route) => page.goto(`${NODE}/#/${route}`);
+export const heading = (within, name) => within.getByRole("heading", { name, exact: true });
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const field = (within, name) => within.getByLabel(name, { exact: true });
+export const region = (within, name) => within.getByRole("region", { name, exact: true });
+export const sees = (within, text) => within.getByText(text).first().waitFor();
+
+/** Does as the banner says. The push must show with no click and no scrolling. */
+export async function seesBannerPush(page) {
+  await page.getByText("listening", { exact: true }).waitFor();
+  await shell(bannerLine());
+  const { y, height } = await page.getByRole("log").getByText('"Hello"').first().boundingBox();
+  assert(y + height <= page.viewportSize().height, `the push is below the fold, at ${y}`);
+}

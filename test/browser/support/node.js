@@ -1,0 +1,50 @@
+// The node under test, as a backend sees it. browser_test.go starts it.
+import assert from "node:assert/strict";
+import { exec } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+
+export const { THUMP_URL: NODE, THUMP_API_KEY: KEY, THUMP_TEST_BANNER: BANNER } = process.env;
+assert(NODE && KEY, "run these tests with: go test ./test/browser");
+
+/** Bounds every wait. Only a failing test waits that long. */
+export const PATIENCE = 40_000;
+
+export async function api(method, path, body) {
+  const headers = { Authorization: `Bearer ${KEY}` };
+  const response = await fetch(NODE + path, { method, headers, body: JSON.stringify(body) });
+  const text = await response.text();
+  assert(response.ok, `${method} ${path}: ${response.status} ${text}`);
+  return text && JSON.parse(text);
+}
+
+export const publish = (body) => api("POST", "/v1/pushes", body);
+export const addTask = (body) => api("POST", "/v1/tasks", body);
+export const getTask = (id) => api("GET", `/v1/tasks/${encodeURIComponent(id)}`);
+export const token = async (body) => (await api("POST", "/v1/tokens", body)).token;
+export const unique = (prefix) => prefix + randomUUID().slice(0, 8);
+export const shell = promisify(exec);
+
+/** The curl line that the node, or make cluster, printed for newcomers. */
+export const bannerLine = () => /^\s*(curl .*)$/m.exec(BANNER)[1];
+
+/** Waits until check stops throwing, and returns its result. */
+export async function eventually(check) {
+  for (const deadline = Date.now() + PATIENCE; ; await sleep(40)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** Waits until read gives the expected value. */
+export function becomes(read, expected) {
+  return eventually(async () => assert.deepEqual(await read(), expected));
+}
+
+export function taskBecomes(id, state) {
+  return becomes(async () => (await getTask(id)).state, state);
+}
