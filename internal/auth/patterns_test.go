@@ -48,7 +48,7 @@ func FuzzPatternsStopAtASeparator(f *testing.F) {
 		if err != nil || pattern == "*" || pattern == channel || !patterns.Match(channel) {
 			return
 		}
-		if n := len(pattern) - 1; channel[:n] != pattern[:n] || !strings.Contains(":./", channel[n-1:n]) {
+		if n := len(pattern) - 1; channel[:n] != pattern[:n] || !strings.ContainsAny(channel[n-1:n], ":./") {
 			t.Errorf("%q matched %q", pattern, channel)
 		}
 	})

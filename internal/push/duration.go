@@ -38,8 +38,13 @@ func ParseDuration(text string) (time.Duration, error) {
 
 // ParseTime reads an RFC 3339 time. The error reads well after a field's name.
 func ParseTime(text string) (time.Time, error) {
-	// RFC 3339 allows a space for the T, and lower case; Go's layout does not.
-	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(strings.TrimSpace(text), " ", "T", 1)))
+	// RFC 3339 allows a space for the T, and lower case; Go's layout does not. And strftime's %z
+	// writes an offset with no colon.
+	tidy := strings.ToUpper(strings.Replace(strings.TrimSpace(text), " ", "T", 1))
+	at, err := time.Parse(time.RFC3339, tidy)
+	if err != nil {
+		at, err = time.Parse("2006-01-02T15:04:05Z0700", tidy)
+	}
 	if err != nil {
 		return at, fmt.Errorf(`%q is not an RFC 3339 time with an offset; write "2027-01-31T09:00:00Z" or "2027-01-31T09:00:00+01:00"`, Excerpt(text))
 	}

@@ -186,7 +186,7 @@ func TestEveryReaderSeesHistoryWhateverTheBusDoes(t *testing.T) {
 				}
 				time.Sleep(awhile)
 				for i, c := range readers {
-					if got := append(before[i], c.log()...); !slices.Equal(got, published) {
+					if got := slices.Concat(before[i], c.log()); !slices.Equal(got, published) {
 						t.Errorf("reader %d saw %v of %d", i, got, len(published))
 					}
 				}

@@ -102,7 +102,7 @@ func badRequestsAreRefusedByName(p pair) {
 	refused(p, p.a.Post("/v1/pushes", object{"chanel": "a", "data": 1}), 400, "invalid", `"chanel"`)
 	refused(p, p.a.Post("/v1/pushes", object{"channel": "a", "data": strings.Repeat("x", 256<<10)}), 413, "too_large", "--max-data")
 	refused(p, p.a.Get("/v1/channels/a/history?limit=-1"), 400, "invalid", "limit")
-	refused(p, p.a.Get("/v1/channels/a/history?sinse=x"), 400, "invalid", `"sinse"`)
+	refused(p, p.a.Get("/v1/channels/a/history?cursor=x"), 400, "invalid", `"cursor"`)
 	refused(p, p.a.Get("/v1/channels/@me/history"), 400, "invalid", "@")
 	refused(p, p.a.Get("/v1/users/%ff"), 400, "invalid", "UTF-8")
 	refused(p, p.a.Get("/v1/tasks?after=zzzz"), 400, "invalid", "after")
