@@ -62,7 +62,7 @@ func TestALateBurstLargerThanHistoryIsNoLoss(t *testing.T) {
 	withRig(t, 2, func(r *rig) {
 		c, bus := r.subscribe(""), r.publish("a", "b", "c", "d", "e")
 		r.pass(bus[2:]...)
-		c.wantAfter(lossWait/2, "")
+		c.wantAfter(time.Second, "")
 		r.pass(bus[:2]...)
 		c.wantAfter(awhile, "a b c d e")
 	})
