@@ -67,12 +67,7 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-var binary = sync.OnceValues(func() (string, error) {
-	if raceDetector() {
-		return Build("-race")
-	}
-	return Build()
-})
+var binary = sync.OnceValues(func() (string, error) { return Build() })
 
 func raceDetector() bool {
 	info, ok := debug.ReadBuildInfo()
@@ -80,8 +75,11 @@ func raceDetector() bool {
 }
 
 // Build builds a thump with the given flags of `go build` and returns its path.
-// The file lasts until the package's tests end.
+// It has the race detector if the test has, and lasts until the package's tests end.
 func Build(flags ...string) (string, error) {
+	if raceDetector() {
+		flags = append([]string{"-race"}, flags...)
+	}
 	module, err := root()
 	if err != nil {
 		return "", err

@@ -158,3 +158,6 @@ func (e Endpoint) Metric(series string) float64 {
 	}
 	return 0
 }
+
+// CloseIdleConnections closes the connections that are kept between requests.
+func (e Endpoint) CloseIdleConnections() { e.client.CloseIdleConnections() }

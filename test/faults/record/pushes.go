@@ -182,13 +182,13 @@ func (c *checker) checkReset(r *reader, step Step) {
 func (c *checker) checkMissing(ch *channel, r *reader, push *Push) {
 	stored := ch.storedBy(push)
 	switch {
-	case slices.ContainsFunc(r.gaps, func(g gap) bool { return stored >= g.from && push.Sent <= g.to }):
+	case slices.ContainsFunc(r.gaps, func(g gap) bool { return stored >= g.from && push.Sent+push.Delay <= g.to }):
 		c.report.Excused["delivery given up by a reset"]++
 	case slices.ContainsFunc(c.Losses, func(l Loss) bool { return l.Snapshot != 0 && stored >= l.Snapshot && push.Sent <= l.End }):
 		// A client whose cursor is no newer than the snapshot resumes in a
 		// history that holds no trace of the push.
 		c.report.Excused["delivery erased by a rollback, with no reset"]++
-	case stored == forever && push.Via == AMQP && c.lost(QueuedPushes, push.Sent, push.Accepted+straggle):
+	case stored == forever && push.Via == AMQP && c.lost(QueuedOrders, push.Sent, push.Accepted+straggle):
 		c.report.Excused["delivery of a push lost in its queue"]++
 	case stored == forever && push.Via == ChannelTask && c.bothLost(push.Sent, push.Sent+push.Delay):
 		c.report.Excused["delivery of a task lost by both brokers"]++

@@ -64,6 +64,7 @@ type Task struct {
 	ID, User string
 	Delay    time.Duration
 	Patience time.Duration // from its due time until it may be dead
+	Queued   bool          // it was published over AMQP, so it is recorded some time after it was accepted
 
 	Sent, Accepted        Moment
 	CancelSent, Cancelled Moment
@@ -107,7 +108,7 @@ const (
 	History Data = 1 << iota // with the ids that make a repeat a duplicate
 	TaskRecords
 	TaskTimers   // the messages that stand for tasks
-	QueuedPushes // those published over AMQP that no node has taken yet
+	QueuedOrders // the pushes and tasks published over AMQP that no node has taken yet
 )
 
 // A Loss is data that a fault destroyed at some moment between Begin and End.

@@ -4,6 +4,22 @@ import "slices"
 
 func (t *Task) due() Moment { return t.Sent + t.Delay }
 
+// Ended reports whether the task was last read in a final state.
+func (t *Task) Ended() bool { return t.State == "done" || t.State == "dead" || t.State == "cancelled" }
+
+// seenEnd returns the end that the task's publisher or clients were told of, if any.
+func (t *Task) seenEnd() string {
+	switch {
+	case t.Cancelled != 0:
+		return "cancelled"
+	case len(t.Events) > 0:
+		return t.Events[len(t.Events)-1]
+	case t.Acked != 0:
+		return "done"
+	}
+	return ""
+}
+
 // earliestEnd returns the first moment at which the task could have finished.
 func (t *Task) earliestEnd() Moment {
 	end := t.due() + t.Patience
@@ -37,11 +53,10 @@ func (c *checker) checkTask(t *Task) {
 	if t.Accepted == 0 {
 		return
 	}
-	switch t.State {
-	case "done", "dead", "cancelled":
-		c.report.Tasks[t.State]++
-		c.checkEnd(t)
-	case "":
+	switch {
+	case t.Ended():
+		c.checkEnd(t, t.State)
+	case t.State == "":
 		c.checkForgotten(t)
 	default:
 		c.violate(Unfinished, "task %s, due at %v, is %s", t.ID, t.due(), t.State)
@@ -50,11 +65,14 @@ func (c *checker) checkTask(t *Task) {
 
 // checkForgotten judges a task that has no record at the end.
 func (c *checker) checkForgotten(t *Task) {
+	untaken := t.Queued && len(t.Attempts) == 0 && t.seenEnd() == ""
 	switch {
-	case !c.lost(TaskRecords, t.Sent, forever):
+	case untaken && c.lost(QueuedOrders, t.Sent, t.Accepted+straggle):
+		c.report.Excused["task lost in its queue"]++
+	case !untaken && !c.lost(TaskRecords, t.Sent, forever):
 		c.violate(WrongEnd, "task %s, accepted at %v, is gone", t.ID, t.Accepted)
-	case t.Acked != 0 || t.Cancelled != 0 || len(t.Events) > 0:
-		c.report.Tasks["seen to end, then lost with Redis's data"]++
+	case t.seenEnd() != "":
+		c.checkEnd(t, t.seenEnd())
 	case c.lost(TaskRecords, t.earliestEnd(), t.due()+t.Patience+straggle):
 		c.report.Excused["task that could have ended as Redis lost its data"]++
 	case c.bothLost(t.Sent, t.earliestEnd()):
@@ -64,24 +82,25 @@ func (c *checker) checkForgotten(t *Task) {
 	}
 }
 
-func (c *checker) checkEnd(t *Task) {
-	if t.State == "done" && t.AckSent == 0 || t.State == "cancelled" && t.CancelSent == 0 {
-		c.violate(WrongEnd, "task %s is %s, which nobody asked for", t.ID, t.State)
+func (c *checker) checkEnd(t *Task, end string) {
+	c.report.Tasks[end]++
+	if end == "done" && t.AckSent == 0 || end == "cancelled" && t.CancelSent == 0 {
+		c.violate(WrongEnd, "task %s is %s, which nobody asked for", t.ID, end)
 	}
 	// A loss of records may bring a finished task back, to end another way, and
-	// a loss of either broker's data may take its event.
+	// may take its event.
 	settled := t.due() + t.Patience + straggle
 	if c.lost(TaskRecords, t.Sent, settled) {
 		return
 	}
 	switch {
-	case t.Cancelled != 0 && t.State != "cancelled":
-		c.violate(WrongEnd, "task %s was cancelled at %v and is %s", t.ID, t.Cancelled, t.State)
+	case t.Cancelled != 0 && end != "cancelled":
+		c.violate(WrongEnd, "task %s was cancelled at %v and is %s", t.ID, t.Cancelled, end)
 	case t.Cancelled != 0 && t.Cancelled < t.due() && len(t.Attempts) > 0:
 		c.violate(WrongEnd, "task %s was cancelled before it was due and still came", t.ID)
-	case t.Acked != 0 && t.Acked < t.due()+t.Patience && t.State == "dead":
+	case t.Acked != 0 && t.Acked < t.due()+t.Patience && end == "dead":
 		c.violate(WrongEnd, "task %s was acknowledged in time, at %v, and is dead", t.ID, t.Acked)
-	case t.State != "cancelled" && !slices.Contains(t.Events, t.State) && !c.lost(TaskTimers, t.Sent, settled):
-		c.violate(Unannounced, "task %s is %s, and webhooks said %v", t.ID, t.State, t.Events)
+	case end != "cancelled" && !slices.Contains(t.Events, end):
+		c.violate(Unannounced, "task %s is %s, and webhooks said %v", t.ID, end, t.Events)
 	}
 }

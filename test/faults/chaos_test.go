@@ -1,0 +1,149 @@
+//go:build linux
+
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/thump/thump/internal/testenv"
+	"github.com/thump/thump/test/faults/load"
+	"github.com/thump/thump/test/harness"
+)
+
+var (
+	chaosDuration = flag.Duration("chaos.duration", 0, "how long TestChaos goes on; without it, a short round of the light faults")
+	chaosSeed     = flag.Uint64("chaos.seed", 1, "decides TestChaos's faults, their victims and their lengths")
+)
+
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	s, duration, choice := setup{nodes: 3, seed: *chaosSeed}, *chaosDuration, faults
+	if duration == 0 {
+		duration, choice = 15*time.Second, slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.heavy })
+	} else {
+		s.rabbit = testenv.PrivateRabbit(t)
+		s.load = load.Config{Channels: 8, Clients: 48, PushEvery: 20 * time.Millisecond, TaskEvery: 100 * time.Millisecond}
+	}
+	t.Logf("seed %d; for the same faults again: make chaos SEED=%[1]d DURATION=%v", s.seed, duration)
+	r := newRig(t, s)
+	before := r.levels()
+
+	r.load.Start()
+	began, total, counts := time.Now(), 0, map[string]int{}
+	for deck := (deck{all: choice}); time.Since(began) < duration && !t.Failed(); {
+		hand := deck.deal(r)
+		r.mix(hand)
+		for _, f := range hand {
+			total++
+			counts[f.name]++
+		}
+	}
+	t.Logf("%d faults in %v", total, time.Since(began).Round(time.Second))
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%4d %s", counts[name], name)
+	}
+	r.verify()
+	r.wantNoFlood(total)
+	r.wantLevels(before)
+}
+
+// A deck deals every fault once before any comes again.
+type deck struct{ all, left []fault }
+
+// deal returns one to three faults that can be mixed, with the one that leads first.
+func (d *deck) deal(r *rig) (hand []fault) {
+	if len(d.left) == 0 {
+		d.left = slices.Clone(d.all)
+		r.rand.Shuffle(len(d.left), func(i, j int) { d.left[i], d.left[j] = d.left[j], d.left[i] })
+	}
+	size := 1 + r.rand.IntN(3)
+	d.left = slices.DeleteFunc(d.left, func(f fault) bool {
+		if len(hand) == size || slices.ContainsFunc(hand, func(g fault) bool { return f.harms == g.harms || f.leads && g.leads }) {
+			return false
+		}
+		if f.leads {
+			hand = slices.Insert(hand, 0, f)
+		} else {
+			hand = append(hand, f)
+		}
+		return true
+	})
+	return hand
+}
+
+// mix has the faults overlap, undoes them in any order, and waits for service to return by itself.
+func (r *rig) mix(hand []fault) {
+	between := func(least, most time.Duration) time.Duration {
+		return least + time.Duration(r.rand.Int64N(int64(most-least)))
+	}
+	var undos []func()
+	for _, f := range hand {
+		victims := r.nodes
+		if f.harms == process {
+			victims = r.mortals()
+		}
+		victim := victims[r.rand.IntN(len(victims))]
+		r.t.Logf("%v: %s (%s)", r.rec.Now().Round(time.Millisecond), f.name, victim.door.Name)
+		if undo := f.inject(r, victim); undo != nil {
+			undos = append(undos, undo)
+		}
+		r.run(between(0, time.Second))
+	}
+	r.load.PublishSoon(quiet)
+	r.run(between(time.Second, 10*time.Second))
+	for _, i := range r.rand.Perm(len(undos)) {
+		undos[i]()
+		r.run(between(0, time.Second))
+	}
+	undone := time.Now()
+	r.awaitService()
+	r.t.Logf("%v: all nodes serve, %v after the last fault ended", r.rec.Now().Round(time.Millisecond), time.Since(undone).Round(time.Millisecond))
+	r.run(between(time.Second, 4*time.Second))
+}
+
+// A level is what a node holds when clients are connected and nothing is published.
+type level struct{ goroutines, heap, resident float64 }
+
+func (l level) String() string {
+	return fmt.Sprintf("%.0f goroutines, %.1f MiB of live heap, %.1f MiB resident", l.goroutines, l.heap/(1<<20), l.resident/(1<<20))
+}
+
+func (n *node) level() level {
+	n.CloseIdleConnections() // each has a goroutine in the node
+	for range 2 {            // a sync.Pool takes two collections to empty
+		n.Get("/debug/pprof/heap?gc=1").Want(http.StatusOK)
+	}
+	return level{n.Metric("go_goroutines"), n.Metric("go_memstats_heap_alloc_bytes"), n.Metric("process_resident_memory_bytes")}
+}
+
+func (r *rig) levels() (levels []level) {
+	for _, n := range r.nodes {
+		levels = append(levels, n.level())
+	}
+	return levels
+}
+
+// wantLevels leaves room for the clients that roam, and for pools and maps that have grown.
+func (r *rig) wantLevels(before []level) {
+	const spareGoroutines, spareHeap = 15, 8 << 20
+	for i, n := range r.nodes {
+		var after level
+		back := func() bool {
+			after = n.level()
+			return after.goroutines <= before[i].goroutines+spareGoroutines && after.heap <= before[i].heap+spareHeap
+		}
+		for deadline := time.Now().Add(harness.Patience); !back(); r.run(time.Second) {
+			if time.Now().After(deadline) {
+				r.t.Errorf("%s did not return to its level:\n%s", n.door.Name, n.Get("/debug/pprof/goroutine?debug=1").Body)
+				break
+			}
+		}
+		r.t.Logf("%s before: %v; after: %v", n.door.Name, before[i], after)
+	}
+}

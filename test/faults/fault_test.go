@@ -1,0 +1,118 @@
+//go:build linux
+
+package faults
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/thump/thump/internal/testenv"
+	"github.com/thump/thump/test/faults/record"
+)
+
+// A fault is one way to harm a cluster.
+type fault struct {
+	name  string
+	harms part // two faults of one part are never mixed
+	// inject does the harm, and returns what undoes it, if anything is needed.
+	// Neither may count on the rest of the cluster, unless the fault leads.
+	inject func(r *rig, victim *node) (undo func())
+
+	leads bool // inject needs a sound cluster, so in a mix it comes first
+	heavy bool // it takes a core for many seconds
+
+	// For when the fault runs alone.
+	lasts time.Duration // two seconds unless given
+	downs string        // the dependency that the victim must log as gone and back
+	loses bool          // clients must be sent a reset
+}
+
+type part int
+
+const (
+	process part = iota
+	rabbitLink
+	redisLink
+	rabbitServer
+	redisServer
+	clients
+)
+
+var faults = slices.Concat(nodeFaults, linkFaults, rabbitFaults, redisFaults, clientFaults)
+
+// lastPushLimit is how soon after a link's return a push that fell in the gap must arrive.
+const lastPushLimit = 10 * time.Second
+
+// alone runs one fault from start to end.
+func (f fault) alone(t *testing.T, s setup) {
+	r := newRig(t, s)
+	victim := r.mortals()[0]
+	r.load.Start()
+	r.run(1500 * time.Millisecond)
+
+	undo := f.inject(r, victim)
+	var last string
+	if f.harms == rabbitLink || f.harms == redisLink {
+		last = r.load.Publish(r.other(victim).door, quiet, 1, 0)
+	}
+	r.run(cmp.Or(f.lasts, 2*time.Second))
+	if undo != nil {
+		undo()
+	}
+	if mended := time.Now(); last != "" {
+		r.awaitPush(last, victim.watcher)
+		if took := time.Since(mended); took > lastPushLimit {
+			t.Errorf("the last push came %v after the link's return, want at most %v", took, lastPushLimit)
+		}
+	}
+	r.awaitService()
+	r.run(time.Second)
+
+	if report := r.verify(); f.loses && report.Resets == 0 {
+		t.Error("history was lost, and no client was sent a reset")
+	}
+	if f.downs != "" {
+		r.wantOneOutage(victim, f.downs)
+	}
+	r.wantNoFlood(1)
+}
+
+// The crowd needs the machine to itself, so this test is not parallel.
+func TestTenThousandClientsReconnectAtOnce(t *testing.T) { crowd.alone(t, setup{}) }
+
+func TestFaultsOfRabbitMQ(t *testing.T) {
+	t.Parallel()
+	rabbit := testenv.PrivateRabbit(t)
+	for _, f := range faults {
+		if f.harms == rabbitServer && f.heavy {
+			t.Run(f.name, func(t *testing.T) { f.alone(t, setup{rabbit: rabbit}) })
+		}
+	}
+}
+
+func TestFault(t *testing.T) {
+	t.Parallel()
+	for _, f := range faults {
+		if !f.heavy {
+			t.Run(f.name, func(t *testing.T) {
+				t.Parallel()
+				f.alone(t, setup{})
+			})
+		}
+	}
+}
+
+// timersAtRisk wraps a fault during which a task may be recorded and get no
+// message until it is overdue. Only Redis has such a task.
+func timersAtRisk(inject func(*rig, *node) func()) func(*rig, *node) func() {
+	return func(r *rig, victim *node) func() {
+		begin := r.rec.Now()
+		undo := inject(r, victim)
+		return func() {
+			undo()
+			r.lost(record.Loss{Of: record.TaskTimers, Begin: begin})
+		}
+	}
+}

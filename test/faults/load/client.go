@@ -1,0 +1,205 @@
+//go:build unix
+
+package load
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"hash/crc32"
+	"math/rand/v2"
+	"net/url"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/thump/thump/test/faults/record"
+	"github.com/thump/thump/test/harness"
+)
+
+// Habits say how a client behaves.
+type Habits struct {
+	Name     string
+	User     string // empty for a client with no token
+	Channels []string
+	Home     *Door // where it connects; anywhere if nil
+	Strays   bool  // only its first connection is to Home
+	Roams    bool  // it hangs up every few seconds, and stays away a moment
+}
+
+// A Client keeps the last cursor of each channel, and resumes from them
+// whenever its connection ends. It answers tasks as their data says.
+type Client struct {
+	Habits
+	load    *Load
+	token   string
+	streams map[string]*record.Stream // by channel; their steps are under the recorder's lock
+	leave   context.CancelFunc
+
+	subscribed atomic.Int64 // how many of its connections got as far as having every channel
+	awake      sync.Mutex   // held while it is frozen
+	wasFrozen  atomic.Bool  // so the node may end this connection
+}
+
+// Join starts a client. Its channels must have no push until it has subscribed.
+func (l *Load) Join(habits Habits) *Client {
+	c := &Client{Habits: habits, load: l, streams: map[string]*record.Stream{}}
+	if c.User != "" {
+		c.token = l.Doors[0].Token(c.User)
+	}
+	for _, channel := range c.Channels {
+		stream := &record.Stream{Client: c.Name, Channel: channel}
+		if channel == "@me" {
+			stream.Channel = meOf(c.User)
+		}
+		c.streams[channel] = stream
+		l.rec.With(func(r *record.Record) { r.Streams = append(r.Streams, stream) })
+	}
+	var ctx context.Context
+	ctx, c.leave = context.WithCancel(l.ctx)
+	l.clients.Go(func() { c.run(ctx) })
+	return c
+}
+
+// AwaitSubscribed waits until each client has had all its channels.
+func AwaitSubscribed(t testing.TB, clients ...*Client) {
+	t.Helper()
+	harness.Eventually(t, "the clients to subscribe", func() bool {
+		return !slices.ContainsFunc(clients, func(c *Client) bool { return c.Connections() == 0 })
+	})
+}
+
+// Connections returns how often the client has subscribed to all its channels.
+func (c *Client) Connections() int { return int(c.subscribed.Load()) }
+
+// Leave ends the client. Its channels must have no push afterwards.
+func (c *Client) Leave() { c.leave() }
+
+// Freeze stops the client's reading until thaw is called, which may be done twice.
+func (c *Client) Freeze() (thaw func()) {
+	c.awake.Lock()
+	c.wasFrozen.Store(true)
+	return sync.OnceFunc(c.awake.Unlock)
+}
+
+// Got reports whether the client has had the push.
+func (c *Client) Got(id string) (got bool) {
+	c.load.rec.With(func(*record.Record) {
+		for _, stream := range c.streams {
+			got = got || slices.ContainsFunc(stream.Steps, func(step record.Step) bool { return step.ID == id })
+		}
+	})
+	return got
+}
+
+func (c *Client) run(ctx context.Context) {
+	for home := c.Home; ctx.Err() == nil; {
+		door, before := cmp.Or(home, c.load.anyDoor()), c.Connections()
+		c.visit(ctx, door)
+		switch {
+		case c.Connections() == before:
+			sleep(ctx, retryPause)
+		case c.Roams:
+			sleep(ctx, rand.N(time.Second))
+		case c.Strays:
+			home = nil
+		}
+	}
+}
+
+func (c *Client) query() string {
+	query := url.Values{"token": {c.token}}
+	c.load.rec.With(func(*record.Record) {
+		for channel, stream := range c.streams {
+			query.Add("channel", channel)
+			if n := len(stream.Steps); n > 0 {
+				query.Set("since["+channel+"]", stream.Steps[n-1].Cursor)
+			}
+		}
+	})
+	return query.Encode()
+}
+
+// visit is one connection.
+func (c *Client) visit(ctx context.Context, door *Door) {
+	if c.Roams {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second+rand.N(3*time.Second))
+		defer cancel()
+	}
+	conn, err := door.Connect(ctx, c.query(), nil)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+
+	node, awaited := "", len(c.streams)
+	for {
+		frame, err := c.read(conn)
+		if err != nil {
+			if !c.wasFrozen.Swap(false) && awaited == 0 && ctx.Err() == nil {
+				drop := record.Drop{Client: c.Name, Node: node, Code: harness.CloseCode(err), At: c.load.rec.Now()}
+				c.load.rec.With(func(r *record.Record) { r.Drops = append(r.Drops, drop) })
+			}
+			return
+		}
+		c.take(conn, frame)
+		if frame.Type == "hello" {
+			node = frame.Node
+		} else if frame.Type == "subscribed" && c.streams[frame.Channel] != nil {
+			if awaited--; awaited == 0 {
+				c.subscribed.Add(1)
+			}
+		}
+	}
+}
+
+func (c *Client) read(conn *websocket.Conn) (harness.Frame, error) {
+	frame, err := harness.ReadFrame(conn)
+	c.awake.Lock()
+	defer c.awake.Unlock()
+	return frame, err
+}
+
+func (c *Client) take(conn *websocket.Conn, frame harness.Frame) {
+	rec := c.load.rec
+	switch frame.Type {
+	case "subscribed", "push", "reset":
+		if stream := c.streams[frame.Channel]; stream != nil {
+			step := record.Step{Type: frame.Type, ID: frame.ID, Cursor: frame.Cursor, Sum: crc32.ChecksumIEEE(frame.Data), At: rec.Now()}
+			rec.With(func(*record.Record) { stream.Steps = append(stream.Steps, step) })
+		}
+	case "task":
+		c.answer(conn, frame)
+	case "ok":
+		var id string
+		if json.Unmarshal(frame.Ref, &id) == nil {
+			rec.WithTask(id, func(t *record.Task) { t.Acked = cmp.Or(t.Acked, rec.Now()) })
+		}
+	}
+}
+
+// answer gives only an ack a ref, so an ok with a ref says that an ack is stored.
+func (c *Client) answer(conn *websocket.Conn, frame harness.Frame) {
+	var cue cue
+	if err := json.Unmarshal(frame.Data, &cue); err != nil {
+		c.load.t.Errorf("%s got a task with other data than was posted: %s", c.Name, frame.Raw)
+	}
+	answers := cue.Answer != "" && frame.Attempt >= cue.From
+	message := harness.Object{"type": cue.Answer, "id": frame.ID}
+	c.load.rec.WithTask(frame.ID, func(t *record.Task) {
+		now := c.load.rec.Now()
+		t.Attempts = append(t.Attempts, record.Attempt{User: c.User, At: now})
+		if answers && cue.Answer == "ack" {
+			t.AckSent, message["ref"] = cmp.Or(t.AckSent, now), frame.ID
+		}
+	})
+	if answers {
+		_ = conn.WriteJSON(message) // the next read reports a broken connection
+	}
+}

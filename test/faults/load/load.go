@@ -1,0 +1,154 @@
+//go:build unix
+
+// Package load plays the backends and the clients of a fault test, and writes
+// down all that they do and see. Publishers repeat an id until it is accepted,
+// and clients reconnect and resume. It knows nothing of the faults.
+package load
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/thump/thump/test/faults/record"
+	"github.com/thump/thump/test/harness"
+)
+
+const (
+	// maxUnderWay bounds the orders that wait to be accepted. Beyond it no new one is made.
+	maxUnderWay = 256
+	retryPause  = 200 * time.Millisecond
+)
+
+// A Door is a way in: a node, or a load balancer.
+type Door struct {
+	Name string
+	harness.Endpoint
+}
+
+// Config says where the load goes, and how much there is.
+type Config struct {
+	Doors []Door
+	// With these a share of the pushes and tasks is published to RabbitMQ.
+	AMQPURL, Namespace string
+
+	Channels, Clients    int // each client has half of the channels, @all and @me
+	PushEvery, TaskEvery time.Duration
+}
+
+// A Load is the publishers and clients of one test, and ends with it.
+type Load struct {
+	Config
+	rec      *record.Recorder
+	t        testing.TB
+	exchange *exchange // nil without RabbitMQ
+	ids      atomic.Int64
+
+	ctx     context.Context
+	clients sync.WaitGroup
+
+	stopOrders context.CancelFunc
+	orders     sync.WaitGroup
+}
+
+// New connects the clients. Half of them stay with one door, and the others
+// move to another every few seconds.
+func New(t testing.TB, rec *record.Recorder, config Config) *Load {
+	t.Helper()
+	l := &Load{Config: config, rec: rec, t: t, ctx: t.Context()}
+	if config.AMQPURL != "" {
+		l.exchange = &exchange{url: config.AMQPURL, name: config.Namespace}
+		context.AfterFunc(l.ctx, l.exchange.hangUp)
+	}
+	t.Cleanup(func() {
+		l.orders.Wait()
+		l.clients.Wait()
+	})
+
+	clients := make([]*Client, config.Clients)
+	for i := range clients {
+		// Two clients share a user, as two tabs would.
+		habits := Habits{Name: fmt.Sprint("client", i), User: userName(i / 2), Channels: []string{"@all", "@me"}, Roams: i%2 == 1}
+		if !habits.Roams {
+			habits.Home = &l.Doors[i/2%len(l.Doors)]
+		}
+		for n := range config.Channels / 2 {
+			habits.Channels = append(habits.Channels, channelName((i+n)%config.Channels))
+		}
+		clients[i] = l.Join(habits)
+	}
+	AwaitSubscribed(t, clients...)
+	return l
+}
+
+func userName(i int) string    { return fmt.Sprint("user", i) }
+func channelName(i int) string { return fmt.Sprint("public:", i) }
+
+func (l *Load) anyUser() string    { return userName(rand.IntN(l.Clients / 2)) }
+func (l *Load) anyChannel() string { return channelName(rand.IntN(l.Channels)) }
+func (l *Load) anyDoor() *Door     { return &l.Doors[rand.IntN(len(l.Doors))] }
+
+func (l *Load) newID(kind string) string { return fmt.Sprint(kind, l.ids.Add(1)) }
+
+// Start begins to order pushes and tasks. A slow answer does not hold up the next order.
+func (l *Load) Start() {
+	var ctx context.Context
+	ctx, l.stopOrders = context.WithCancel(l.ctx)
+	every := func(interval time.Duration, order func()) {
+		underWay := make(chan struct{}, maxUnderWay)
+		for tick := time.Tick(interval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+			}
+			if len(underWay) < maxUnderWay {
+				underWay <- struct{}{}
+				l.orders.Go(func() {
+					order()
+					<-underWay
+				})
+			}
+		}
+	}
+	l.orders.Go(func() { every(l.PushEvery, l.orderPush) })
+	l.orders.Go(func() { every(l.TaskEvery, l.orderTask) })
+}
+
+// Stop orders no more, and waits until all that was ordered is accepted. The clients stay.
+func (l *Load) Stop() {
+	l.t.Helper()
+	l.stopOrders()
+	accepted := make(chan struct{})
+	go func() {
+		l.orders.Wait()
+		close(accepted)
+	}()
+	select {
+	case <-accepted:
+	case <-time.After(harness.Patience):
+		l.t.Fatalf("some orders were still refused after %v", harness.Patience)
+	}
+}
+
+// persist calls try until it succeeds, and reports whether it did before the test ended.
+func (l *Load) persist(try func() bool) bool {
+	for !try() {
+		if !sleep(l.ctx, retryPause) {
+			return false
+		}
+	}
+	return true
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}

@@ -1,0 +1,115 @@
+//go:build unix
+
+package load
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/thump/thump/test/faults/record"
+	"github.com/thump/thump/test/harness"
+)
+
+// RetryInterval is the --retry-interval that the nodes must have.
+const RetryInterval = time.Second
+
+const (
+	maxDelay   = 4 * time.Second
+	maxRetries = 2
+)
+
+// A cue is a task's data. It tells clients how to answer.
+type cue struct {
+	Answer string `json:"answer"` // ack, nack, or empty for silence
+	From   int    `json:"from"`   // the first attempt to answer
+}
+
+func (l *Load) orderTask() {
+	task := record.Task{
+		ID: l.newID("task"), User: l.anyUser(),
+		Delay: rand.N(maxDelay).Truncate(time.Millisecond), Patience: (maxRetries + 1) * RetryInterval,
+	}
+	body := harness.Object{"id": task.ID, "max_retries": maxRetries, "priority": rand.IntN(10), "data": cue{Answer: "ack"}}
+	cancel := false
+	switch rand.IntN(10) {
+	case 0:
+		body["data"] = cue{}
+	case 1:
+		body["data"] = cue{Answer: "nack"}
+	case 2:
+		body["data"] = cue{Answer: "ack", From: 2}
+	case 3:
+		task.User, body["hold"] = "absent", task.Patience.String()
+	case 4:
+		task.Delay = 0
+	case 5:
+		cancel = true
+	case 6:
+		task.Queued = l.exchange != nil
+	}
+	body["user"], body["delay"] = task.User, task.Delay.String()
+	if l.postTask(task, body) && cancel && sleep(l.ctx, rand.N(time.Second)) {
+		l.cancelTask(task.ID)
+	}
+}
+
+func (l *Load) postTask(task record.Task, body harness.Object) (accepted bool) {
+	task.Sent = l.rec.Now()
+	l.rec.WithTask(task.ID, func(t *record.Task) { *t = task })
+	if task.Queued {
+		accepted = l.persist(func() bool { return l.exchange.publish(l.ctx, "task", body) == nil })
+	} else {
+		_, accepted = l.insist(http.MethodPost, "/v1/tasks", body, http.StatusAccepted)
+	}
+	if accepted {
+		l.rec.WithTask(task.ID, func(t *record.Task) { t.Accepted = l.rec.Now() })
+	}
+	return accepted
+}
+
+func (l *Load) cancelTask(id string) {
+	l.rec.WithTask(id, func(t *record.Task) { t.CancelSent = l.rec.Now() })
+	// The task may be done by now, or its record lost.
+	response, _ := l.insist(http.MethodDelete, "/v1/tasks/"+id, nil, http.StatusOK, http.StatusConflict, http.StatusNotFound)
+	if response.Status == http.StatusOK {
+		l.rec.WithTask(id, func(t *record.Task) { t.Cancelled = l.rec.Now() })
+	}
+}
+
+// ReadTasks asks for the state of each task that is not yet known to have ended.
+func (l *Load) ReadTasks() {
+	l.t.Helper()
+	var open []string
+	l.rec.With(func(r *record.Record) {
+		for id, task := range r.Tasks {
+			if !task.Ended() {
+				open = append(open, id)
+			}
+		}
+	})
+	for _, id := range open {
+		response, ok := l.call(l.anyDoor(), http.MethodGet, "/v1/tasks/"+id, nil, http.StatusOK, http.StatusNotFound)
+		task := struct{ State string }{"unreadable"}
+		if ok {
+			task.State = ""
+			response.Decode(&task)
+		}
+		l.rec.WithTask(id, func(t *record.Task) { t.State = task.State })
+	}
+}
+
+// Webhook records the events about the tasks of users.
+func Webhook(rec *record.Recorder) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var event struct {
+			Data struct{ ID, User, State string }
+		}
+		if err := json.NewDecoder(r.Body).Decode(&event); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		} else if event.Data.User != "" {
+			rec.WithTask(event.Data.ID, func(t *record.Task) { t.Events = append(t.Events, event.Data.State) })
+		}
+	}
+}

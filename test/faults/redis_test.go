@@ -1,0 +1,90 @@
+//go:build linux
+
+package faults
+
+import (
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/thump/thump/internal/testenv"
+	"github.com/thump/thump/test/faults/record"
+	"github.com/thump/thump/test/harness"
+)
+
+var redisFaults = []fault{
+	{name: "Redis restarted", harms: redisServer, inject: stopRedis, lasts: 4 * time.Second, downs: "redis"},
+	{name: "Redis flushed", harms: redisServer, inject: flushRedis, loses: true},
+	{name: "Redis rolled back", harms: redisServer, inject: rollBackRedis, loses: true},
+	{name: "Redis out of memory", harms: redisServer, inject: fillRedis, lasts: 4 * time.Second, downs: "redis"},
+}
+
+const allOfRedis = record.History | record.TaskRecords
+
+// command runs one command, on a connection of its own.
+func command(t *testing.T, server *testenv.RedisServer, args ...any) any {
+	t.Helper()
+	client := redis.NewClient(&redis.Options{Addr: server.Addr, ReadTimeout: harness.Patience})
+	defer client.Close()
+	answer, err := client.Do(t.Context(), args...).Result()
+	testenv.Require(t, err)
+	return answer
+}
+
+func stopRedis(r *rig, _ *node) func() {
+	testenv.Require(r.t, r.redis.Stop())
+	return func() { testenv.Require(r.t, r.redis.Start()) }
+}
+
+func flushRedis(r *rig, _ *node) func() {
+	begin := r.rec.Now()
+	command(r.t, r.redis, "FLUSHALL")
+	r.lost(record.Loss{Of: allOfRedis, Begin: begin})
+	return nil
+}
+
+// rollBackRedis takes a snapshot, and ends by going back to it.
+func rollBackRedis(r *rig, _ *node) func() {
+	snapshot := r.rec.Now()
+	command(r.t, r.redis, "SAVE")
+	return func() {
+		begin := r.rec.Now()
+		r.redis.Kill()
+		r.lost(record.Loss{Of: allOfRedis, Begin: begin, Snapshot: snapshot})
+		testenv.Require(r.t, r.redis.Start())
+	}
+}
+
+func fillRedis(r *rig, _ *node) func() {
+	command(r.t, r.redis, "CONFIG", "SET", "maxmemory", "1")
+	return func() { command(r.t, r.redis, "CONFIG", "SET", "maxmemory", "0") }
+}
+
+func TestSentinelFailover(t *testing.T) {
+	t.Parallel()
+	primary := testenv.PrivateRedis(t, "repl-diskless-sync-delay 0")
+	replica := testenv.PrivateRedis(t, "replicaof 127.0.0.1 "+testenv.Port(primary.Addr))
+	replicated := func(mark string) {
+		command(t, primary, "SET", "mark", mark)
+		harness.Eventually(t, "the replica to catch up", func() bool {
+			return command(t, replica, "EVAL", "return redis.call('GET', 'mark') or ''", 0) == mark
+		})
+	}
+	replicated("start")
+	sentinel, err := testenv.StartSentinel("main", primary)
+	testenv.Require(t, err)
+	t.Cleanup(sentinel.Close)
+
+	fault{inject: func(r *rig, _ *node) func() {
+		snapshot := r.rec.Now()
+		replicated("before the failover")
+		begin := r.rec.Now()
+		primary.Kill()
+		r.lost(record.Loss{Of: allOfRedis, Begin: begin, Snapshot: snapshot})
+		harness.Eventually(t, "the replica to take over", func() bool {
+			return command(t, replica, "ROLE").([]any)[0] == "master"
+		})
+		return nil
+	}}.alone(t, setup{redisURL: "redis://" + sentinel.Addr + "?master_name=main"})
+}
