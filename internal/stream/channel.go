@@ -26,6 +26,7 @@ type channel struct {
 	known          uint64 // history is said to have reached this number
 	fetched        uint64 // entries up to this number may be on the bus although at is past them
 	gone           uint64 // history has dropped the entries up to this number
+	audits, passed uint64 // how many have begun, and the number of the last that found nothing wrong
 	held           *stash // entries from the bus that did not follow
 	recent         *stash // entries that replays share; nil unless there has just been one
 }

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/thump/thump/internal/push"
@@ -42,6 +43,37 @@ func judge(p push.Position, page store.Page) verdict {
 	default:
 		return diverged
 	}
+}
+
+var errAstray = errors.New("the channel follows a history that is lost")
+
+// audit checks that history still leads through the channel's position, unless the audit with the
+// given number, or a later one, has found so. If it does not, healing begins.
+func (c *channel) audit(ctx context.Context, number uint64) error {
+	c.recalling.Lock()
+	defer c.recalling.Unlock()
+	c.mu.Lock()
+	if c.passed >= number {
+		c.mu.Unlock()
+		return nil
+	}
+	c.audits++
+	at, epoch := c.at, c.epoch
+	c.mu.Unlock()
+	page, err := c.streams.read(ctx, c.target, at.Seq, 1)
+	if err != nil {
+		return err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if page.Head.Epoch != epoch || judge(at, page) == diverged {
+		c.doubted = true
+		c.healLocked()
+		return errAstray
+	}
+	c.passed = c.audits
+	return nil
 }
 
 func (c *channel) ailsLocked() bool {

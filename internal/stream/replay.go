@@ -19,7 +19,10 @@ const (
 // then hands it to the hub. It is over once its subscription no longer points to it.
 type replay struct {
 	*Subscription
-	at push.Position // written under channel.mu, and only by run
+	// Only run touches these, and it writes at under channel.mu.
+	at    push.Position
+	audit uint64 // the first of the channel's audits to begin after the replay did
+	stuck bool   // it cannot go on, and waits for that audit
 }
 
 func (r *replay) run(ctx context.Context) {
@@ -29,9 +32,12 @@ func (r *replay) run(ctx context.Context) {
 			return
 		}
 		var err error
-		if r.at.Seq > channelAt.Seq {
+		switch {
+		case r.stuck:
+			r.stuck, err = false, r.channel.audit(ctx, r.audit)
+		case r.at.Seq > channelAt.Seq:
 			err = r.awaitChannel(ctx)
-		} else {
+		default:
 			err = r.catchUp(ctx)
 		}
 		if err != nil {
@@ -55,6 +61,14 @@ func (r *replay) finishLocked() {
 	case r.at.Same(c.at):
 		r.goLiveLocked()
 	default:
+		r.giveUpLocked()
+	}
+}
+
+// giveUpLocked resets a client whose cursor does not lead to the channel, once it is known that
+// the channel is not the one at fault: another node may have noticed a loss before this one.
+func (r *replay) giveUpLocked() {
+	if r.stuck = r.channel.passed < r.audit; !r.stuck {
 		r.resetLocked()
 	}
 }
@@ -71,10 +85,12 @@ func (r *replay) awaitChannel(ctx context.Context) error {
 	c.compareLocked(heads[0].Position)
 	// Not before the channel is at the head, or the client could be sent pushes that it has had.
 	if r.replay == r && heads[0].Seq < r.at.Seq && heads[0].Seq <= c.at.Seq {
-		r.resetLocked()
+		r.giveUpLocked()
 	}
 	c.mu.Unlock()
-	work.Sleep(ctx, holeWait/2)
+	if !r.stuck {
+		work.Sleep(ctx, holeWait/2)
+	}
 	return nil
 }
 
@@ -96,7 +112,7 @@ func (r *replay) send(entries []push.Entry) {
 		return
 	}
 	if len(entries) == 0 || !entries[0].Follows(r.at) {
-		r.resetLocked()
+		r.giveUpLocked()
 		return
 	}
 	var frames [][]byte

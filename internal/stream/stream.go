@@ -35,9 +35,8 @@ type Bus interface {
 
 // Config is what streams work with.
 type Config struct {
-	History     store.History
-	HistorySize int
-	Bus         Bus
+	History store.History
+	Bus     Bus
 	// Fanout is [hub.Hub.Publish]. A target's topic is its name.
 	Fanout  func(topic string, frames ...[]byte)
 	Metrics *metrics.Metrics

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -98,6 +99,7 @@ func TestResuming(t *testing.T) {
 		r.subscribe(origin).wantAfter(0, "a b")
 		r.pass(r.publish("c", "d")...)
 		r.subscribe(news.Cursor(bus[0].Position)).wantAfter(0, "b c d")
+		time.Sleep(recentLife + time.Millisecond) // until then the node remembers what the replays read
 		r.subscribe(origin).wantAfter(0, "reset")
 
 		for _, unknown := range []string{
@@ -191,6 +193,21 @@ func TestEveryReaderSeesHistoryWhateverTheBusDoes(t *testing.T) {
 					}
 				}
 			})
+		})
+	}
+}
+
+// Another node has noticed a loss, reset its clients and given them cursors of the new history.
+func TestANodeThatHasYetToNoticeALossResetsNoClientOfTheNewHistory(t *testing.T) {
+	for _, before := range [][]string{{"a", "b"}, {"a", "b", "c"}, {"a", "b", "c", "d", "e", "f", "g", "h"}} {
+		withRig(t, 4, func(r *rig) {
+			stayed := r.subscribe("")
+			r.pass(r.publish(before...)...)
+			time.Sleep(time.Millisecond)
+			r.history.Store(emptyHistory(4))
+			bus := r.publish("x", "y", "z")
+			r.subscribe(news.Cursor(bus[1].Position)).wantAfter(awhile, "z")
+			stayed.wantAfter(0, strings.Join(before, " ")+" reset x y z")
 		})
 	}
 }

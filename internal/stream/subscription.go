@@ -43,12 +43,12 @@ func (s *Streams) Subscribe(ctx context.Context, client *Client, target push.Tar
 	}
 	greet(since)
 	switch {
-	case !readable, from.Seq == 0 && from.At <= c.horizon, from.Seq < c.at.Seq && c.at.Seq-from.Seq > uint64(s.HistorySize):
+	case !readable, from.Seq == 0 && from.At <= c.horizon:
 		sub.resetLocked()
 	case from.Same(c.at):
 		sub.goLiveLocked()
 	default:
-		sub.replay = &replay{Subscription: sub, at: from}
+		sub.replay = &replay{Subscription: sub, at: from, audit: c.audits + 1}
 		s.crew.Go(sub.replay.run)
 	}
 	return sub, nil
