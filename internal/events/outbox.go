@@ -80,7 +80,7 @@ func New(config Config) *Outbox {
 		Config:    config,
 		crew:      work.NewCrew(),
 		nudges:    map[lane]work.Nudge{exchangeLane: work.NewNudge(), webhookLane: work.NewNudge()},
-		endpoint:  work.Outage{Log: config.Log, Name: "the webhook"},
+		endpoint:  work.Outage{Log: config.Log, Name: "the webhook", Calm: 5 * time.Second},
 		complaint: rate.Sometimes{Interval: time.Minute},
 		table: store.NewTable(config.Records, "event", func(key string, r *record) []store.Entry {
 			return []store.Entry{store.Timed(r.Lane.index(), r.CheckAt, key)}

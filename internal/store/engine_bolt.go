@@ -48,7 +48,7 @@ func OpenFile(dir string, log *slog.Logger) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	f := &File{db: db, outage: work.Outage{Log: log, Name: "the data directory"}}
+	f := &File{db: db, outage: work.Outage{Log: log, Name: "the data directory", Calm: 5 * time.Second}}
 	f.Records = newEmbedded(f, epoch)
 	return f, nil
 }
