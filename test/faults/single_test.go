@@ -63,6 +63,11 @@ func fillDisk(r *rig, n *node) func() {
 		for i := range accepted + 1 {
 			n.Delete(fmt.Sprint("/v1/tasks/large", i)).Want(http.StatusOK)
 		}
+		harness.Eventually(r.t, "a write to be logged as the disk's return", func() bool {
+			n.Put("/v1/core-users/ann").Want(http.StatusNoContent)
+			n.Delete("/v1/core-users/ann").Want(http.StatusNoContent)
+			return strings.Contains(n.Log(), "the data directory is back")
+		})
 	}
 }
 
