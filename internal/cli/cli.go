@@ -15,6 +15,7 @@ type Commands struct {
 	Task    taskCommands   `cmd:"" help:"Add, read, list, cancel and retry tasks."`
 	Token   tokenCommand   `cmd:"" help:"Issue a client token."`
 	Status  statusCommand  `cmd:"" help:"Show the nodes, brokers and task counts."`
+	Bench   benchCommands  `cmd:"" help:"Put load on a node, verify all that arrives, and measure it."`
 	Version versionCommand `cmd:"" help:"Print the version of this program."`
 }
 

@@ -1,0 +1,127 @@
+//go:build linux
+
+package main
+
+import (
+	"time"
+
+	"github.com/thump/thump/internal/bench"
+)
+
+// A setting is how a server is run. The zero value is one node on a core of its own.
+type setting struct {
+	cluster  bool // two nodes, which share every core with the brokers and the load
+	allCores bool // one node, which shares every core with the load
+	tls      bool
+	compress bool
+}
+
+func (s setting) pinned() bool { return !s.cluster && !s.allCores }
+
+// A row is one load, the servers that get it, and the figures that are shown of it.
+type row struct {
+	name    string
+	work    bench.Work
+	setting setting
+	servers []server
+	shown   []string
+}
+
+// A trial is one server's part in a row.
+type trial struct {
+	row
+	server server
+}
+
+func (t trial) String() string { return t.name + "/" + t.server.name }
+
+func allTrials() (trials []trial) {
+	for _, r := range rows() {
+		for _, s := range r.servers {
+			trials = append(trials, trial{r, s})
+		}
+	}
+	return trials
+}
+
+const (
+	cpuADelivery = "CPU a delivery"
+	cpuAPush     = "CPU a push"
+	memory       = "memory a connection"
+	deliveries   = "deliveries a second"
+	accepted     = "pushes accepted a second"
+	p50, p99     = "latency p50", "latency p99"
+)
+
+type change func(*bench.Pushes)
+
+func pushes(connections, count int, changes ...change) bench.Pushes {
+	w := bench.Pushes{Connections: connections, Pushes: count, Channels: 1, Size: 128, Publishers: 32, Batch: 1, Prefix: "public:"}
+	for _, c := range changes {
+		c(&w)
+	}
+	return w
+}
+
+func rate(n float64) change        { return func(w *bench.Pushes) { w.Rate = n } }
+func size(n int) change            { return func(w *bench.Pushes) { w.Size = n } }
+func channelEach(w *bench.Pushes)  { w.Channels = w.Connections }
+func batches(w *bench.Pushes)      { w.Batch = 100 }
+func onePublisher(w *bench.Pushes) { w.Publishers = 1 }
+func tokens(w *bench.Pushes)       { w.Tokens = true }
+func compressed(w *bench.Pushes)   { w.Compress = true }
+func resuming(w *bench.Pushes)     { w.Resume = true }
+
+func rows() []row {
+	var (
+		pinned, cluster = setting{}, setting{cluster: true}
+
+		alone     = []server{thump}
+		peers     = []server{thump, nchan, centrifuge, centrifugeTuned}
+		clustered = []server{thump, centrifuge, centrifugeTuned}
+
+		burst = pushes(1000, 2000)
+		paced = pushes(10_000, 10, rate(2))
+		lone  = pushes(1, 100, rate(100), onePublisher)
+
+		ofBurst = []string{cpuADelivery, deliveries, p99}
+		ofPaced = []string{cpuADelivery, p50, p99, memory}
+		ofEach  = []string{cpuAPush, accepted}
+		ofLone  = []string{p50, p99}
+		ofIdle  = []string{"Redis commands a second", "CPU a second", "memory a node"}
+	)
+	idle := func(users, tasks int) bench.Idle {
+		return bench.Idle{Users: users, Tasks: tasks, Settle: 2 * time.Second, For: 6 * time.Second}
+	}
+	return []row{
+		{"burst", burst, pinned, []server{thump, nchan, centrifuge, centrifugeTuned, gatheringFloor}, ofBurst},
+		{"paced", paced, pinned, []server{thump, nchan, centrifuge, centrifugeTuned, floor}, ofPaced},
+		{"channel-each", pushes(5000, 50_000, channelEach), pinned, peers, ofEach},
+		{"batches", pushes(5000, 100_000, channelEach, batches), pinned, clustered, ofEach},
+		{"lone", lone, pinned, peers, ofLone},
+
+		{"all-cores", burst, setting{allCores: true}, alone, ofBurst},
+		{"tls-burst", burst, setting{tls: true}, alone, ofBurst},
+		{"tls-paced", paced, setting{tls: true}, alone, ofPaced},
+		{"tokens-paced", pushes(10_000, 10, rate(2), tokens), pinned, alone, ofPaced},
+		{"payload-1280", pushes(1000, 2000, size(1280)), pinned, alone, ofBurst},
+		{"compress-1280", pushes(1000, 2000, size(1280), compressed), setting{compress: true}, alone, ofBurst},
+		{"connections-10000", pushes(10_000, 2000), pinned, alone, ofBurst},
+		{"paced-1000", pushes(1000, 5, rate(2)), pinned, alone, ofPaced},
+		{"channels-1000", pushes(1000, 10_000, channelEach), pinned, alone, []string{cpuAPush, memory}},
+		{"channels-10000", pushes(10_000, 100_000, channelEach), pinned, alone, []string{cpuAPush, memory}},
+		{"resume", pushes(10_000, 100, resuming), pinned, alone, []string{"time to resume all", "history reads", "CPU a client"}},
+
+		{"cluster-burst", burst, cluster, clustered, []string{deliveries, cpuADelivery, p99}},
+		{"cluster-batches", pushes(5000, 100_000, channelEach, batches), cluster, alone, []string{accepted, deliveries}},
+		{"cluster-lone", lone, cluster, []server{thump, centrifuge}, ofLone},
+		{"idle", idle(0, 0), cluster, alone, ofIdle},
+		{"idle-users", idle(5000, 0), cluster, alone, ofIdle},
+		{"presence", bench.Presence{Users: 5000, Prefix: "presence:"}, cluster, alone, []string{"time for all to know all", "join frames", "CPU a frame"}},
+		{"task-delays", bench.Tasks{Tasks: 2000, Users: 100, MaxDelay: 10 * time.Second}, cluster, alone, []string{"lateness p50", "lateness p99", "lateness max"}},
+		{"task-rate", bench.Tasks{Tasks: 10_000, Users: 100}, cluster, alone, []string{"tasks accepted a second", "tasks acknowledged a second", "CPU a task"}},
+		// These two leave tasks in the brokers, so they come last.
+		{"task-priority", bench.Priority{Backlog: 20_000}, cluster, alone, []string{"slowest of five core tasks", "backlog at the first", "backlog after the last"}},
+		{"idle-tasks", idle(0, 200_000), cluster, alone, append([]string{"tasks accepted a second"}, ofIdle...)},
+	}
+}
