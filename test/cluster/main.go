@@ -25,9 +25,9 @@ func main() {
 	listen := flag.String("listen", "127.0.0.1:8080", "the `address` of nginx")
 	flag.Parse()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, func() { fmt.Println("\nStopping...") })
 	err := run(ctx, *thump, *listen)
-	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "cluster:", err)
 		os.Exit(1)
@@ -45,7 +45,7 @@ func run(ctx context.Context, thump, listen string) error {
 	// nginx is first, so that a taken port shows before the slow part.
 	proxy, err := nginx.Start(listen, nodes...)
 	if err != nil {
-		return fmt.Errorf("%wFor another address: make cluster LISTEN=127.0.0.1:9090", err)
+		return fmt.Errorf("%w\nFor another address: make cluster LISTEN=127.0.0.1:9090", err)
 	}
 	defer proxy.Close()
 
@@ -60,6 +60,9 @@ func run(ctx context.Context, thump, listen string) error {
 		return err
 	}
 	defer rabbit.Close()
+	if ctx.Err() != nil {
+		return nil
+	}
 
 	key := cmp.Or(os.Getenv("THUMP_API_KEY"), rand.Text())
 	env := append(os.Environ(),
