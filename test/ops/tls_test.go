@@ -1,0 +1,111 @@
+//go:build unix
+
+package ops
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/thump/thump/internal/testenv"
+	"github.com/thump/thump/test/harness"
+)
+
+// newCertificate returns the files of a self-signed certificate for 127.0.0.1.
+func newCertificate(t *testing.T) (certFile, keyFile string) {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	testenv.Require(t, err)
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+	}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	testenv.Require(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	testenv.Require(t, err)
+	return writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}))),
+		writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+}
+
+func TestTLSCertSecuresBothListeners(t *testing.T) {
+	t.Parallel()
+	cert, key := newCertificate(t)
+	public, admin := freeAddr(t), freeAddr(t)
+	p := start(t, harness.Command(t, "serve", "--listen", public, "--admin-listen", admin, "--tls-cert", cert, "--tls-key", key, "--api-key", harness.APIKey))
+	p.awaitLog("msg=ready")
+	p.awaitLog("wss://" + public + "/ws")
+
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(readFile(t, cert)))
+	dialer := websocket.Dialer{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	conn, _, err := dialer.DialContext(t.Context(), "wss://"+public+"/ws?channel=public:ops", nil)
+	testenv.Require(t, err)
+	socket := harness.NewSocket(t, conn)
+	socket.Until("subscribed")
+
+	data := `"` + strings.Repeat("many records ", 15_000) + `"`
+	output, err := exec.Command(testenv.Program(t, "curl"), "-sS", "--fail-with-body", "--cacert", cert, "https://"+admin+"/v1/pushes",
+		"-H", "Authorization: Bearer "+harness.APIKey, "-d", "@"+writeFile(t, `{"channel":"public:ops","data":`+data+`}`)).CombinedOutput()
+	if err != nil {
+		t.Fatalf("curl: %v: %s", err, output)
+	}
+	if got := socket.Expect("push"); string(got.Data) != data {
+		t.Errorf("got %.100s", got.Raw)
+	}
+
+	harness.At(t, "http://"+public).Get("/healthz").Want(http.StatusBadRequest)
+	testenv.Require(t, p.Stop())
+	if code := socket.Closed(); code != websocket.CloseServiceRestart || strings.Contains(p.log(), "level=ERROR") {
+		t.Errorf("closed with %d; want 1012 and no error in the log", code)
+	}
+}
+
+// One test, because a private RabbitMQ is slow to start.
+func TestNodeWaitsForBrokersOverTLS(t *testing.T) {
+	t.Parallel()
+	cert, key := newCertificate(t)
+	amqpAddr, redisAddr := freeAddr(t), freeAddr(t)
+	amqpURL, redisURL := "amqps://guest:guest@"+amqpAddr+"/", "rediss://:hunter2@"+redisAddr
+	distrusting := harness.NewClusterOn(t, amqpURL, redisURL)
+
+	// Redis has no parameter for a private CA, so that goes by Go's own variable, which macOS ignores.
+	addr := freeAddr(t)
+	cmd := harness.Command(t, "serve", "--listen", addr, "--api-key", harness.APIKey, "--token-secret", harness.TokenSecret,
+		"--amqp-url", amqpURL+"?cacertfile="+url.QueryEscape(cert), "--redis-url", redisURL)
+	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+cert)
+	p, node := start(t, cmd), harness.At(t, "http://"+addr)
+	for _, text := range []string{"msg=listening", "rabbitmq is down", "redis is down"} {
+		p.awaitLog(text)
+	}
+	node.Get("/healthz").Want(http.StatusOK)
+
+	testenv.PrivateRedis(t, "tls-port "+testenv.Port(redisAddr), "tls-cert-file "+cert, "tls-key-file "+key, "tls-auth-clients no", "requirepass hunter2")
+	p.awaitLog("redis is back")
+	node.Get("/readyz").Want(http.StatusServiceUnavailable)
+
+	testenv.PrivateRabbit(t, "listeners.ssl.1 = "+amqpAddr, "ssl_options.certfile = "+cert, "ssl_options.keyfile = "+key, "ssl_options.verify = verify_none")
+	p.awaitLog("msg=ready")
+	expectPush(t, node, node)
+	socket := node.Dial("token=" + node.Token("ann"))
+	node.Post("/v1/tasks", harness.Object{"user": "ann", "data": 1, "delay": "50ms"}).Want(http.StatusAccepted)
+	socket.Until("task")
+
+	n := distrusting.Launch()
+	harness.Eventually(t, "both certificates to be refused", func() bool { return strings.Count(n.Log(), "certificate signed by unknown authority") >= 2 })
+	expectWaiting(t, n, "rabbitmq")
+	expectWaiting(t, n, "redis")
+}
