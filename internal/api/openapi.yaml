@@ -245,7 +245,7 @@ paths:
               additionalProperties: false
               required: [user]
               properties:
-                user: {$ref: "#/components/schemas/UserInput"}
+                user: {$ref: "#/components/schemas/Key"}
                 channels:
                   description: "Patterns: an exact name, `*`, or a prefix that ends in `:*`, `.*` or `/*`."
                   type: array
@@ -342,6 +342,7 @@ paths:
                 revoke:
                   type: boolean
                   description: Also refuse the user's tokens with an `iat` up to this second, or none. The answer waits for that second to end. It is not a ban.
+            example: {revoke: true}
       responses:
         "204": {description: The connections are being closed with code 4003.}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -367,6 +368,7 @@ paths:
               required: [channel]
               properties:
                 channel: {$ref: "#/components/schemas/Name"}
+            example: {channel: "room:7"}
       responses:
         "204": {description: Removed.}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -637,8 +639,8 @@ components:
       type: string
       minLength: 1
       maxLength: 255
-    UserInput:
-      description: '`42` and `"42"` are one user.'
+    Key:
+      description: 'A user or an id. `42` and `"42"` are the same.'
       oneOf:
         - $ref: "#/components/schemas/Name"
         - type: integer
@@ -671,13 +673,13 @@ components:
       required: [data]
       properties:
         channel: {$ref: "#/components/schemas/Name"}
-        user: {$ref: "#/components/schemas/UserInput"}
+        user: {$ref: "#/components/schemas/Key"}
         all: {type: boolean}
         data: {$ref: "#/components/schemas/Data"}
         event: {$ref: "#/components/schemas/Name"}
         id:
           description: Generated unless given. The same id to the same target within five minutes is delivered once.
-          type: string
+          allOf: [{$ref: "#/components/schemas/Key"}]
         volatile:
           description: Skip history. There is then no cursor, no order across publishers and no duplicate check, and delivery is at most once.
           type: boolean
@@ -707,11 +709,13 @@ components:
       required: [data]
       properties:
         channel: {$ref: "#/components/schemas/Name"}
-        user: {$ref: "#/components/schemas/UserInput"}
+        user: {$ref: "#/components/schemas/Key"}
         all: {type: boolean}
         data: {$ref: "#/components/schemas/Data"}
         event: {$ref: "#/components/schemas/Name"}
-        id: {type: string, description: Generated unless given. Unique in the namespace.}
+        id:
+          description: Generated unless given. Unique in the namespace.
+          allOf: [{$ref: "#/components/schemas/Key"}]
         delay:
           description: Up to a year.
           allOf: [{$ref: "#/components/schemas/Duration"}]

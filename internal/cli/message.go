@@ -21,7 +21,8 @@ const fromStdin = "-"
 
 // messageFlags are what a push and a task share.
 type messageFlags struct {
-	Args  []string `arg:"" optional:"" name:"channel-and-data" help:"CHANNEL DATA, or DATA alone with --user or --all. DATA is JSON, plain words, or - for standard input."`
+	First *string  `arg:"" optional:"" name:"channel" help:"Left out with --user or --all."`
+	Rest  []string `arg:"" optional:"" name:"data" help:"JSON, plain words, or - for standard input."`
 	User  string   `short:"u" xor:"target" placeholder:"USER" help:"Send to each connection of this user."`
 	All   bool     `xor:"target" help:"Send to everyone."`
 	Event string   `short:"e" placeholder:"NAME" help:"A name for clients to switch on."`
@@ -31,7 +32,10 @@ type messageFlags struct {
 
 // split returns the channel, if that is the target, and DATA. Absent DATA is fallback, if there is one.
 func (f *messageFlags) split(fallback string) (channel, data string, err error) {
-	rest := f.Args
+	rest := f.Rest
+	if f.First != nil {
+		rest = append([]string{*f.First}, rest...)
+	}
 	if f.User == "" && !f.All {
 		if len(rest) == 0 {
 			return "", "", errors.New("give CHANNEL and DATA, or --user or --all and DATA; --help has examples")

@@ -14,7 +14,7 @@ const UNITS = [
 
 /** @param {number} value */
 export function number(value) {
-  return (value < 100_000 ? exact : compact).format(value);
+  return (value < 100_000 ? exact : compact).format(value < 100 ? value : Math.round(value));
 }
 
 /** @param {number} value @param {string} noun one that takes an s */

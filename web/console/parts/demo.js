@@ -15,7 +15,7 @@ export function demo(signal) {
     `Pushes to ${DEMO_CHANNEL}`,
     empty(
       "Waiting for a push",
-      "Run the curl line that the node printed when it started, or this one.",
+      "Run the curl line that the node printed when it started, or this one with your key.",
     ),
   );
   const state = h("span", { role: "status" });

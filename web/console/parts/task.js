@@ -43,8 +43,13 @@ export function taskAttempts({ attempts, ack, max_retries }) {
   return ack ? `${attempts} of ${max_retries + 1}` : "no ack";
 }
 
-/** The button that the task's state allows, if any. @param {Task} task @param {() => Promise<void>} refresh */
-export function taskAction({ id, state }, refresh) {
+/**
+ * The button that the task's state allows, if any.
+ * @param {Task} task
+ * @param {() => Promise<void>} refresh
+ * @param {"primary" | "secondary"} weight of a Retry
+ */
+export function taskAction({ id, state }, refresh, weight = "secondary") {
   async function retry() {
     await send({ method: "POST", path: path`/v1/tasks/${id}/retry` });
     toast(`Retrying ${id}`);
@@ -60,7 +65,7 @@ export function taskAction({ id, state }, refresh) {
   }
 
   const props = { "data-key": `act on ${id}` };
-  if (state === "dead") return action("Retry", retry, props);
+  if (state === "dead") return action("Retry", retry, { ...props, class: weight });
   return (state === "scheduled" || state === "pending") && action("Cancel", cancel, props);
 }
 
@@ -86,7 +91,12 @@ export function inspect(id) {
   /** @param {Task} task @returns {import("../lib/dom.js").Child} */
   function draw(task) {
     return [
-      h("div", { class: "row apart" }, taskState(task), taskAction(task, details.refresh)),
+      h(
+        "div",
+        { class: "row apart" },
+        taskState(task),
+        taskAction(task, details.refresh, "primary"),
+      ),
       facts({
         Reason: task.reason && (REASONS[task.reason] ?? task.reason),
         "Client said": task.detail,

@@ -57,7 +57,7 @@ export function overview({ monitor, signal }) {
       { class: "charts" },
       charts.map(({ chart }) => chart.element),
     ),
-    h("div", { class: "columns" }, card("Tasks", null, tasks), demo(signal)),
+    h("div", { class: "columns summary" }, demo(signal), card("Tasks", null, tasks)),
     card("Nodes", brokers, nodes),
   );
 }

@@ -31,7 +31,9 @@ export function welcome(signal, problem) {
       {},
       "The key is the node’s ",
       h("code", {}, "--api-key"),
-      ". A single node makes its own, and prints a signed-in link when it starts in a terminal.",
+      ". A single node makes its own, keeps it in ",
+      h("code", {}, "thump-data/secrets.json"),
+      ", and prints a signed-in link when it starts in a terminal.",
     ),
   );
   return h("main", { class: "welcome" }, introduction, demo(signal));

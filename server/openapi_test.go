@@ -1,0 +1,63 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/thump/thump/internal/api"
+)
+
+// test/openapi holds the requests and answers against the description.
+func TestOpenAPIDescribesEachRouteAndNoOther(t *testing.T) {
+	config := DefaultConfig()
+	config.Listen, config.DataDir, config.Logger = "127.0.0.1:0", t.TempDir(), slog.New(slog.DiscardHandler)
+	s, err := New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	routes := s.node.router(true).Routes()
+	ended, end := context.WithCancel(t.Context())
+	end()
+	if err := s.Run(ended); err != nil {
+		t.Fatal(err)
+	}
+
+	spec, err := openapi3.NewLoader().LoadFromData(api.OpenAPI)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var described []string
+	for path, item := range spec.Paths.Map() {
+		for method := range item.Operations() {
+			described = append(described, method+" "+path)
+		}
+	}
+	parameter := regexp.MustCompile(`:(\w+)|\*`)
+	var served []string
+	for _, route := range routes {
+		method := route.Method
+		if method == http.MethodHead { // described by its GET
+			method = http.MethodGet
+		}
+		path := parameter.ReplaceAllStringFunc(route.Path, func(name string) string {
+			if name == "*" {
+				return "{file}"
+			}
+			return "{" + name[1:] + "}"
+		})
+		if served = append(served, method+" "+path); !slices.Contains(described, method+" "+path) {
+			t.Errorf("%s %s is served and is not in openapi.yaml", method, path)
+		}
+	}
+	for _, route := range described {
+		if !slices.Contains(served, route) {
+			t.Errorf("%s is in openapi.yaml and is not served", route)
+		}
+	}
+}
