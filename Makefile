@@ -7,7 +7,8 @@ KUSTOMIZE     := $(TOOLS)/kustomize@v5.8.1/kustomize
 RABBITMQ4     ?= $(CURDIR)/$(TOOLS)/rabbitmq4
 NODE_MODULES  := node_modules/.package-lock.json
 
-PACKAGES ?= ./...
+# The slowest start first.
+PACKAGES ?= ./test/faults ./test/... ./...
 LISTEN   ?= 127.0.0.1:8080
 DURATION ?= 5m
 SEED     ?= $(shell date +%s)
@@ -29,13 +30,14 @@ test-rabbitmq4: $(RABBITMQ4)/bin/rabbitmq-server
 	THUMP_TEST_AMQP_URL= THUMP_TEST_RABBITMQ_SERVER=$(RABBITMQ4)/lib/rabbitmq/sbin/rabbitmq-server $(MAKE) test
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES)
+	@scripts/need.sh git cc
 	for module in $$(git ls-files go.mod '*/go.mod'); do \
 		(cd $$(dirname $$module) && "$(CURDIR)/$(GOLANGCI_LINT)" run) || exit; \
 	done
 	npm run lint
 
 check-deploy: $(KUSTOMIZE)
-	@scripts/need.sh compose promtool systemd-analyze shellcheck
+	@scripts/need.sh git compose promtool systemd-analyze shellcheck
 	scripts/check-deploy.sh $(KUSTOMIZE)
 
 cluster:
@@ -56,7 +58,7 @@ fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
 
 dist:
-	@scripts/need.sh zip
+	@scripts/need.sh git zip shasum
 	scripts/dist.sh $(VERSION)
 
 # A tool's folder is named for its version, so a new pin installs afresh.

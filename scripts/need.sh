@@ -30,6 +30,7 @@ debian_packages() {
 	nchan) echo libnginx-mod-nchan ;;
 	compose) echo docker-compose ;;
 	promtool) if apt-cache show promtool 2>/dev/null | grep -c ^Package >/dev/null; then echo promtool; else echo prometheus; fi ;;
+	shasum) echo perl ;;
 	systemd-analyze) echo systemd ;;
 	*) echo "$1" ;;
 	esac

@@ -37,6 +37,7 @@ var atExit struct {
 // and fails the package if a goroutine is left.
 func Main(m *testing.M, options ...goleak.Option) {
 	code := m.Run()
+	reportSkips()
 	for _, f := range slices.Backward(atExit.funcs) {
 		f()
 	}
@@ -149,6 +150,7 @@ func firstProgram(candidates ...string) (string, error) {
 func Require(t testing.TB, err error) {
 	t.Helper()
 	if errors.Is(err, ErrNotInstalled) && os.Getenv("THUMP_TEST_REQUIRE") != "1" {
+		noteSkip(err)
 		t.Skipf("%v; make test installs it", err)
 	}
 	if err != nil {
