@@ -3,6 +3,7 @@ package presence
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/thump/thump/internal/push"
 )
@@ -26,10 +27,11 @@ func (m member) write(w push.Writer) []byte {
 
 // appendMembers adds the first of a channel's members to an object.
 func appendMembers(w push.Writer, members []member, total int, limit listLimit) push.Writer {
-	listed := 0
-	for size := 0; listed < min(len(members), limit.members) && size < limit.bytes; listed++ {
+	listed, size := 0, 0
+	for ; listed < min(len(members), limit.members) && size < limit.bytes; listed++ {
 		size += len(members[listed].user) + len(members[listed].info)
 	}
+	w = slices.Grow(w, size+(listed+4)*len(`{"user":"","info":},`))
 	w = push.AppendArray(w.Name("members"), members[:listed], func(m member, dst []byte) []byte { return m.write(push.Write(dst)) })
 	if listed < total {
 		w = w.Bool("truncated", true).Int("total", total)
