@@ -55,7 +55,9 @@ func newRig(t testing.TB, path string, config hub.Config) *rig {
 			r.upgraded <- conn
 		}
 	}))
-	server.Listener = listener{server.Listener, path == "portable"}
+	if path != "roomy" { // which is plain TCP with the system's own buffers
+		server.Listener = listener{server.Listener, path == "portable"}
+	}
 	if path == "tls" {
 		server.StartTLS()
 		r.dialer.TLSClientConfig = &tls.Config{RootCAs: server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs, MinVersion: tls.VersionTLS13}

@@ -20,6 +20,7 @@ const (
 	maxTasks    = 1_000_000
 	taskSize    = 128
 	taskBatch   = 100
+	bulkBatch   = 500 // for tasks whose acceptance is not the point
 	taskSenders = 4
 )
 
@@ -60,7 +61,7 @@ func (w Tasks) do(ctx context.Context, r *run) error {
 	}
 	var accepting time.Duration
 	s, err := r.measure(func() (err error) {
-		accepting, err = r.addTasks(ctx, 0, w.Tasks, func(n int) client.NewTask {
+		accepting, err = r.addTasks(ctx, 0, w.Tasks, taskBatch, func(n int) client.NewTask {
 			task := tasks.task(n)
 			task.Delay = delays[n]
 			return task
@@ -85,11 +86,11 @@ func (w Tasks) do(ctx context.Context, r *run) error {
 }
 
 // addTasks adds tasks first to end-1 in batches, and returns how long that took. added may be nil.
-func (r *run) addTasks(ctx context.Context, first, end int, task func(n int) client.NewTask, added func(n int, task client.Task)) (time.Duration, error) {
+func (r *run) addTasks(ctx context.Context, first, end, size int, task func(n int) client.NewTask, added func(n int, task client.Task)) (time.Duration, error) {
 	adding, start := r.begin("adding tasks", end-first), r.now()
-	err := each(ctx, (end-first+taskBatch-1)/taskBatch, taskSenders, func(ctx context.Context, i int) error {
-		from := first + i*taskBatch
-		batch := make([]client.NewTask, min(taskBatch, end-from))
+	err := each(ctx, (end-first+size-1)/size, taskSenders, func(ctx context.Context, i int) error {
+		from := first + i*size
+		batch := make([]client.NewTask, min(size, end-from))
 		for j := range batch {
 			batch[j] = task(from + j)
 		}

@@ -34,9 +34,6 @@ func newMachine(ctx context.Context, root string) (*machine, error) {
 	if err := unix.SchedGetaffinity(0, &m.cores); err != nil {
 		return nil, err
 	}
-	if m.cores.Count() < 2 {
-		return nil, errors.New("the server and the load need a core each")
-	}
 	// The first and the last, which are the least likely to be two threads of one core.
 	for !m.cores.IsSet(m.serverCore) {
 		m.serverCore++
@@ -67,6 +64,9 @@ func (m *machine) program(name string) string { return filepath.Join(m.dir, name
 func (m *machine) pinLoad(pinned bool) error {
 	cores := m.cores
 	if pinned {
+		if m.loadCore == m.serverCore {
+			return errors.New("the server and the load need a core each")
+		}
 		cores.Zero()
 		cores.Set(m.loadCore)
 	}

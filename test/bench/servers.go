@@ -4,6 +4,7 @@ package main
 
 import (
 	_ "embed"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,6 +46,8 @@ func thumpCommand(d *deployment, addr string) ([]string, error) {
 	return args, nil
 }
 
+const nchanModule = "/usr/lib/nginx/modules/ngx_nchan_module.so"
+
 //go:embed nchan.conf
 var nchanConf string
 
@@ -53,8 +56,12 @@ func nchanCommand(d *deployment, addr string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := os.Stat(nchanModule); err != nil {
+		return nil, fmt.Errorf("the Nchan module is %w", testenv.ErrNotInstalled)
+	}
+	text := strings.NewReplacer("MODULE", nchanModule, "ADDRESS", addr).Replace(nchanConf)
 	conf := filepath.Join(d.dir, "nginx.conf")
-	return []string{nginx, "-e", "stderr", "-p", d.dir, "-c", conf}, os.WriteFile(conf, []byte(strings.Replace(nchanConf, "ADDRESS", addr, 1)), 0o600)
+	return []string{nginx, "-e", "stderr", "-p", d.dir, "-c", conf}, os.WriteFile(conf, []byte(text), 0o600)
 }
 
 func centrifugeCommand(flags ...string) func(*deployment, string) ([]string, error) {
