@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -71,7 +72,7 @@ func (r *lineRun) read(ctx context.Context, asText bool) {
 		if len(bytes.TrimSpace(scanner.Bytes())) == 0 {
 			continue
 		}
-		data, err := encodeData(bytes.Clone(scanner.Bytes()), asText)
+		data, err := encodeLine(bytes.Clone(scanner.Bytes()), asText)
 		if err != nil {
 			r.lines <- line{err: fmt.Errorf("line %d %w", number, err)}
 			return
@@ -86,6 +87,20 @@ func (r *lineRun) read(ctx context.Context, asText bool) {
 	} else if err != nil {
 		r.lines <- line{err: fmt.Errorf("line %d: %w", number, err)}
 	}
+}
+
+// encodeLine is encodeData, and knows two kinds of file that are not one value a line.
+func encodeLine(text []byte, asText bool) (json.RawMessage, error) {
+	data, err := encodeData(text, asText)
+	switch value := string(bytes.TrimSpace(text)); {
+	case err == nil:
+		return data, nil
+	case value == "[" || value == "{":
+		return nil, errors.New("opens JSON that spans lines; leave out --lines to send it as one push, or split an array with jq -c '.[]'")
+	case strings.Contains(value, "\r"):
+		return nil, errors.New("has a CR with no LF after it; save the file with LF or CRLF line ends")
+	}
+	return nil, err
 }
 
 func weight(data []byte) int64 { return int64(min(len(data), push.MaxBody)) }

@@ -53,6 +53,8 @@ func TestPublishSaysWhatToMend(t *testing.T) {
 	sh.fails("standard input is empty", "publish", "a", "-")
 	sh.piping("{\n\"a\": 1,\n}").fails("at line 3", "publish", "a", "-")
 	sh.piping("1\n2\n").fails("--lines", "publish", "a", "-")
+	sh.piping("[\n1\n]\n").fails("line 1 opens JSON that spans lines", "publish", "a", "--lines")
+	sh.piping("1\r2\r").fails("LF or CRLF", "publish", "a", "--lines")
 	sh.fails("--lines < FILE", "publish", "a", "--lines", "pushes.jsonl")
 	wantHistory(t, node, "channels/a")
 }

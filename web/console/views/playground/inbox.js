@@ -27,7 +27,7 @@ export class Inbox {
     return new Promise((resolve, reject) => {
       const attempt = h("small", {}, `attempt ${task.attempt}`);
       const buttons = row(
-        action("Acknowledge", resolve, { class: "primary" }),
+        action("Acknowledge", () => resolve(undefined), { class: "primary" }),
         action("Refuse", () => reject(new Error("refused in the playground"))),
       );
       const item = h(
