@@ -39,7 +39,7 @@ func (e *Error) Error() string { return e.Message }
 
 // Is reports whether target is the kind of e.
 func (e *Error) Is(target error) bool {
-	switch target { //nolint:errorlint // This is what errors.Is calls.
+	switch target {
 	case ErrInvalid, ErrUnauthorized, ErrForbidden, ErrNotFound, ErrConflict, ErrTooLarge, ErrUnavailable:
 		return e.Code == target.Error()
 	}

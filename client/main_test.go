@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	go func() { stopped <- node.Run(ctx) }()
 	testenv.AtExit(func() {
 		stop()
-		<-stopped
+		must(0, <-stopped)
 		_ = os.RemoveAll(config.DataDir)
 	})
 	testenv.Main(m)

@@ -107,7 +107,8 @@ func makeCluster(t *testing.T) (output, url string) {
 	}
 
 	cmd := exec.Command(filepath.Join(dir, "cluster"), "-thump", harness.Binary(t), "-listen", addr)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(harness.Command(t).Env, "THUMP_API_KEY="+harness.APIKey), log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = harness.Command(t).Env, log, log
+	cmd.Env = append(cmd.Env, "THUMP_API_KEY="+harness.APIKey)
 	process, err := testenv.StartProcess(cmd)
 	testenv.Require(t, err)
 	t.Cleanup(func() {
