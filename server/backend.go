@@ -17,11 +17,11 @@ type backend struct {
 	records  store.Records
 	presence store.Records
 	// brokers says how each broker stands, by the name that /readyz gives it.
-	brokers     map[string]func() error
-	hasExchange bool
-	emptyQueue  bool // the queue does not outlast the process
-	maxTasks    int
-	closeStore  func()
+	brokers       map[string]func() error
+	hasExchange   bool
+	queueInMemory bool
+	maxTasks      int
+	closeStore    func()
 }
 
 func openBackend(c *Config, webhook *events.Webhook) (*backend, error) {
@@ -34,14 +34,14 @@ func openBackend(c *Config, webhook *events.Webhook) (*backend, error) {
 		return nil, err
 	}
 	b := &backend{
-		mode:       "single",
-		broker:     mq.InProcess(),
-		history:    store.NewMemoryHistory(retention, int64(c.HistoryTotalBytes)),
-		records:    file,
-		presence:   store.NewMemoryRecords(),
-		emptyQueue: true,
-		maxTasks:   cmp.Or(c.MaxTasks, 1_000_000),
-		closeStore: file.Close,
+		mode:          "single",
+		broker:        mq.InProcess(),
+		history:       store.NewMemoryHistory(retention, int64(c.HistoryTotalBytes)),
+		records:       file,
+		presence:      store.NewMemoryRecords(),
+		queueInMemory: true,
+		maxTasks:      cmp.Or(c.MaxTasks, 1_000_000),
+		closeStore:    file.Close,
 	}
 	// Only a backend that was told of a user's coming needs that remembered through a crash.
 	if webhook.Wants(events.UserOnline) || webhook.Wants(events.UserOffline) {

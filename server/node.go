@@ -100,7 +100,7 @@ func (n *node) start(policy session.Policy, webhook *events.Webhook) {
 	n.Tracker = presence.New(presence.Config{Records: b.presence, Outbox: n.outbox, Fanout: n.hub.Publish, Report: n.reporter(), Log: c.Logger})
 	n.Tasks = task.New(task.Config{
 		Rules:    task.Rules{RetryInterval: c.RetryInterval, MaxRetries: c.MaxRetries, Retention: c.TaskRetention},
-		MaxTasks: b.maxTasks, Records: b.records, Broker: b.broker,
+		MaxTasks: b.maxTasks, QueueInMemory: b.queueInMemory, Records: b.records, Broker: b.broker,
 		Relay: bus, Streams: n.Streams, Presence: n.Tracker, Outbox: n.outbox, Metrics: n.metrics,
 	})
 	n.sessions = session.New(session.Config{
@@ -110,9 +110,6 @@ func (n *node) start(policy session.Policy, webhook *events.Webhook) {
 	sessions.Store(n.sessions)
 
 	amqp.Open(b.broker, n.Tasks)
-	if b.emptyQueue {
-		n.Tasks.Refill()
-	}
 }
 
 // close stops each part before those that it uses.

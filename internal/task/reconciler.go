@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work"
 	"github.com/thump/thump/mq"
 )
 
@@ -59,7 +58,7 @@ func (t *Tasks) rescue(ctx context.Context, probedAt time.Time) {
 		var jobs []mq.Job
 		for _, c := range changes {
 			if c.after != c.before {
-				jobs = append(jobs, c.after.job(c.clock))
+				jobs = append(jobs, t.job(c.after, c.clock))
 			}
 		}
 		t.Metrics.Reconciled.Add(float64(len(jobs)))
@@ -67,24 +66,20 @@ func (t *Tasks) rescue(ctx context.Context, probedAt time.Time) {
 	})
 }
 
-// Refill enqueues every unfinished task, in the background. It is for a queue that is known to start empty.
-func (t *Tasks) Refill() {
-	t.crew.Go(func(ctx context.Context) {
-		_ = work.Persist(ctx, func() error {
-			return t.table.Walk(ctx, dueIndex, func(members []string) error {
-				records, clock, err := t.table.Get(ctx, store.IDs(members)...)
-				if err != nil {
-					return err
-				}
-				var jobs []mq.Job
-				for _, r := range records {
-					if r != nil && !r.State.Final() {
-						jobs = append(jobs, r.job(clock))
-					}
-				}
-				return t.put(ctx, jobs...)
-			})
-		})
+// refill enqueues every unfinished task.
+func (t *Tasks) refill(ctx context.Context) error {
+	return t.table.Walk(ctx, dueIndex, func(members []string) error {
+		records, clock, err := t.table.Get(ctx, store.IDs(members)...)
+		if err != nil {
+			return err
+		}
+		var jobs []mq.Job
+		for _, r := range records {
+			if r != nil && !r.State.Final() {
+				jobs = append(jobs, t.job(r, clock))
+			}
+		}
+		return t.put(ctx, jobs...)
 	})
 }
 

@@ -28,6 +28,9 @@ type Config struct {
 	Rules
 	// MaxTasks is how many tasks may be unfinished.
 	MaxTasks int
+	// QueueInMemory says that the queue starts empty, and cannot outlast the records.
+	QueueInMemory bool
+
 	Records  store.Records
 	Broker   *mq.Broker
 	Relay    *relay.Relay
@@ -73,6 +76,9 @@ func New(config Config) *Tasks {
 		_, err := t.Count(ctx)
 		return err
 	})
+	if t.QueueInMemory {
+		t.crew.Go(func(ctx context.Context) { _ = t.refill(ctx) }) // what it misses, the reconciler finds
+	}
 	return t
 }
 
@@ -154,11 +160,20 @@ func (t *Tasks) followUp(ctx context.Context, changes ...change) {
 			notices = append(notices, relay.Message{Kind: relay.Notice, Target: c.before.Target, Entry: push.Entry{Body: frame.End()}})
 		}
 		if c.reissued() {
-			jobs = append(jobs, c.after.job(c.clock))
+			jobs = append(jobs, t.job(c.after, c.clock))
 		}
 	}
 	_ = t.Relay.Send(ctx, notices...)
 	_ = t.put(ctx, jobs...)
+}
+
+// job leaves the data out of a message that will never have a record to restore.
+func (t *Tasks) job(r *record, clock store.Clock) mq.Job {
+	slim := *r
+	if t.QueueInMemory {
+		slim.Data = "null"
+	}
+	return slim.job(clock)
 }
 
 func (t *Tasks) put(ctx context.Context, jobs ...mq.Job) error {

@@ -63,7 +63,7 @@ func (t *Tasks) take(ctx context.Context, this turn) (next action, err error) {
 
 	r := c.after
 	if next == wait {
-		return wait, t.put(ctx, r.job(c.clock))
+		return wait, t.put(ctx, t.job(r, c.clock))
 	}
 	if r != c.before {
 		t.Metrics.Attempts.Inc()
