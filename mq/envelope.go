@@ -12,9 +12,11 @@ const (
 	headerDue        = "x-thump-due" // Unix time in microseconds
 	headerMaxRetries = "x-thump-max-retries"
 
-	format         int64 = 1 // the version of every header that this package writes
-	foreignRetries       = 5 // for a message with no envelope
+	foreignRetries = 5 // for a message with no envelope
 )
+
+// format is the version of every header that this package writes.
+const format int64 = 1
 
 // An envelope is what travels with a job, in its headers.
 type envelope struct {
