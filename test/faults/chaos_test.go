@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -19,16 +20,23 @@ import (
 var (
 	chaosDuration = flag.Duration("chaos.duration", 0, "how long TestChaos goes on; without it, a short round of the light faults")
 	chaosSeed     = flag.Uint64("chaos.seed", 1, "decides TestChaos's faults, their victims and their lengths")
+	chaosOnly     = flag.String("chaos.only", "", "a regular expression for the names of the faults that TestChaos mixes")
 )
 
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	s, duration, choice := setup{nodes: 3, seed: *chaosSeed}, *chaosDuration, faults
+	s, duration := setup{nodes: 3, seed: *chaosSeed}, *chaosDuration
+	only, err := regexp.Compile(*chaosOnly)
+	testenv.Require(t, err)
+	choice := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !only.MatchString(f.name) || f.heavy && duration == 0 })
+	if len(choice) == 0 {
+		t.Fatalf("no fault's name matches -chaos.only=%s", only)
+	}
 	if duration == 0 {
-		duration, choice = 15*time.Second, slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.heavy })
+		duration = 15 * time.Second
 	} else {
 		s.rabbit = testenv.PrivateRabbit(t)
-		s.load = load.Config{Channels: 8, Clients: 48, PushEvery: 20 * time.Millisecond, TaskEvery: 100 * time.Millisecond}
+		s.load = load.Config{Channels: 8, Clients: 48, PushEvery: 12 * time.Millisecond, TaskEvery: 100 * time.Millisecond}
 	}
 	t.Logf("seed %d; for the same faults again: make chaos SEED=%[1]d DURATION=%v", s.seed, duration)
 	r := newRig(t, s)
@@ -56,13 +64,13 @@ func TestChaos(t *testing.T) {
 // A deck deals every fault once before any comes again.
 type deck struct{ all, left []fault }
 
-// deal returns one to three faults that can be mixed, with the one that leads first.
+// deal returns one to four faults that can be mixed, with the one that leads first.
 func (d *deck) deal(r *rig) (hand []fault) {
 	if len(d.left) == 0 {
 		d.left = slices.Clone(d.all)
 		r.rand.Shuffle(len(d.left), func(i, j int) { d.left[i], d.left[j] = d.left[j], d.left[i] })
 	}
-	size := 1 + r.rand.IntN(3)
+	size := 1 + r.rand.IntN(4)
 	d.left = slices.DeleteFunc(d.left, func(f fault) bool {
 		if len(hand) == size || slices.ContainsFunc(hand, func(g fault) bool { return f.harms == g.harms || f.leads && g.leads }) {
 			return false
@@ -104,7 +112,7 @@ func (r *rig) mix(hand []fault) {
 	undone := time.Now()
 	r.awaitService()
 	r.t.Logf("%v: all nodes serve, %v after the last fault ended", r.rec.Now().Round(time.Millisecond), time.Since(undone).Round(time.Millisecond))
-	r.run(between(time.Second, 4*time.Second))
+	r.run(between(time.Second, 3*time.Second))
 }
 
 // A level is what a node holds when clients are connected and nothing is published.
@@ -114,9 +122,11 @@ func (l level) String() string {
 	return fmt.Sprintf("%.0f goroutines, %.1f MiB of live heap, %.1f MiB resident", l.goroutines, l.heap/(1<<20), l.resident/(1<<20))
 }
 
-func (n *node) level() level {
-	n.CloseIdleConnections() // each has a goroutine in the node
-	for range 2 {            // a sync.Pool takes two collections to empty
+func (r *rig) level(n *node) level {
+	// A connection that is kept between requests has goroutines in the node.
+	n.CloseIdleConnections()
+	r.webhook.CloseClientConnections()
+	for range 2 { // a sync.Pool takes two collections to empty
 		n.Get("/debug/pprof/heap?gc=1").Want(http.StatusOK)
 	}
 	return level{n.Metric("go_goroutines"), n.Metric("go_memstats_heap_alloc_bytes"), n.Metric("process_resident_memory_bytes")}
@@ -124,18 +134,18 @@ func (n *node) level() level {
 
 func (r *rig) levels() (levels []level) {
 	for _, n := range r.nodes {
-		levels = append(levels, n.level())
+		levels = append(levels, r.level(n))
 	}
 	return levels
 }
 
 // wantLevels leaves room for the clients that roam, and for pools and maps that have grown.
 func (r *rig) wantLevels(before []level) {
-	const spareGoroutines, spareHeap = 15, 8 << 20
+	const spareGoroutines, spareHeap = 10, 8 << 20
 	for i, n := range r.nodes {
 		var after level
 		back := func() bool {
-			after = n.level()
+			after = r.level(n)
 			return after.goroutines <= before[i].goroutines+spareGoroutines && after.heap <= before[i].heap+spareHeap
 		}
 		for deadline := time.Now().Add(harness.Patience); !back(); r.run(time.Second) {

@@ -45,6 +45,7 @@ type rig struct {
 	rand      *rand.Rand
 	rec       *record.Recorder
 	load      *load.Load
+	webhook   *httptest.Server
 	nodes     []*node
 	rabbit    *testenv.Rabbit
 	redis     *testenv.RedisServer
@@ -63,10 +64,10 @@ type node struct {
 func newRig(t *testing.T, s setup) *rig {
 	t.Helper()
 	r := &rig{t: t, rand: rand.New(rand.NewPCG(s.seed, 0)), rec: record.New()}
-	webhook := httptest.NewServer(load.Webhook(r.rec))
-	t.Cleanup(webhook.Close)
+	r.webhook = httptest.NewServer(load.Webhook(r.rec))
+	t.Cleanup(r.webhook.Close)
 	flags := append([]string{
-		"--retry-interval=" + load.RetryInterval.String(), "--webhook-url=" + webhook.URL, "--webhook-secret=whsec_ZmF1bHRzLWZhdWx0cy1mYXVsdHMtZmF1bHRz",
+		"--retry-interval=" + load.RetryInterval.String(), "--webhook-url=" + r.webhook.URL, "--webhook-secret=whsec_ZmF1bHRzLWZhdWx0cy1mYXVsdHMtZmF1bHRz",
 		// History outlasts every fault, so that only a loss of data excuses a reset.
 		"--history-size=20000", "--history-bytes=64MiB", fmt.Sprint("--max-unsent=", maxUnsent), "--compress",
 	}, s.flags...)

@@ -68,13 +68,10 @@ func (l *Load) Join(habits Habits) *Client {
 // AwaitSubscribed waits until each client has had all its channels.
 func AwaitSubscribed(t testing.TB, clients ...*Client) {
 	t.Helper()
-	harness.Eventually(t, "the clients to subscribe", func() bool {
-		return !slices.ContainsFunc(clients, func(c *Client) bool { return c.Connections() == 0 })
-	})
+	for _, c := range clients {
+		harness.Eventually(t, c.Name+" to subscribe", func() bool { return c.subscribed.Load() > 0 })
+	}
 }
-
-// Connections returns how often the client has subscribed to all its channels.
-func (c *Client) Connections() int { return int(c.subscribed.Load()) }
 
 // Leave ends the client. Its channels must have no push afterwards.
 func (c *Client) Leave() { c.leave() }
@@ -98,10 +95,10 @@ func (c *Client) Got(id string) (got bool) {
 
 func (c *Client) run(ctx context.Context) {
 	for home := c.Home; ctx.Err() == nil; {
-		door, before := cmp.Or(home, c.load.anyDoor()), c.Connections()
+		door, before := cmp.Or(home, c.load.anyDoor()), c.subscribed.Load()
 		c.visit(ctx, door)
 		switch {
-		case c.Connections() == before:
+		case c.subscribed.Load() == before:
 			sleep(ctx, retryPause)
 		case c.Roams:
 			sleep(ctx, rand.N(time.Second))

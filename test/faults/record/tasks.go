@@ -31,10 +31,22 @@ func (t *Task) earliestEnd() Moment {
 	return end
 }
 
+// settled returns when what was set off at the given moment is over, event and
+// all. While RabbitMQ is in trouble no task moves, so that time is added.
+func (c *checker) settled(from Moment) Moment {
+	end := from + straggle
+	for _, loss := range c.Losses {
+		if loss.Of&TaskTimers != 0 && loss.End >= from && loss.Begin <= from+straggle {
+			end += loss.End - max(loss.Begin, from)
+		}
+	}
+	return end
+}
+
 // bothLost reports whether Redis and RabbitMQ each lost their copy of a task
 // before the other could have restored it.
 func (c *checker) bothLost(sent, end Moment) bool {
-	return c.lost(TaskRecords, sent, end+straggle) && c.lost(TaskTimers, sent, end+straggle)
+	return c.lost(TaskRecords, sent, c.settled(end)) && c.lost(TaskTimers, sent, end+straggle)
 }
 
 func (c *checker) checkTask(t *Task) {
@@ -73,7 +85,7 @@ func (c *checker) checkForgotten(t *Task) {
 		c.violate(WrongEnd, "task %s, accepted at %v, is gone", t.ID, t.Accepted)
 	case t.seenEnd() != "":
 		c.checkEnd(t, t.seenEnd())
-	case c.lost(TaskRecords, t.earliestEnd(), t.due()+t.Patience+straggle):
+	case c.lost(TaskRecords, t.earliestEnd(), c.settled(t.due()+t.Patience)):
 		c.report.Excused["task that could have ended as Redis lost its data"]++
 	case c.bothLost(t.Sent, t.earliestEnd()):
 		c.report.Excused["task lost by both brokers"]++
@@ -89,8 +101,8 @@ func (c *checker) checkEnd(t *Task, end string) {
 	}
 	// A loss of records may bring a finished task back, to end another way, and
 	// may take its event.
-	settled := t.due() + t.Patience + straggle
-	if c.lost(TaskRecords, t.Sent, settled) {
+	if c.lost(TaskRecords, t.Sent, c.settled(t.due()+t.Patience)) {
+		c.report.Tasks["of these, too near a loss to judge how they ended"]++
 		return
 	}
 	switch {
