@@ -5,6 +5,10 @@
 
 local window = arg()
 local heads, results, lastTag = {}, {}, nil
+local added = ' ' .. digits(now) .. ' '
+
+-- Reading trims first, so expired entries are never seen, and only their memory is at stake here.
+local trimEvery = 16
 
 while more() do
   local target, key, tag, body = arg(), arg(), arg(), arg()
@@ -14,8 +18,9 @@ while more() do
   if redis.call('SET', idKey, position, 'NX', 'PX', window) then
     if head.seq == 0 then redis.call('DEL', head.log) end
     local placed = position .. ' ' .. head.tag
-    redis.call('RPUSH', head.log, string.format('%s %d %d ', placed, now, head.bytes) .. body)
+    redis.call('RPUSH', head.log, placed .. added .. digits(head.bytes) .. ' ' .. body)
     head.seq, head.tag, head.bytes = head.seq + 1, tag, head.bytes + #body
+    head.untidy = head.untidy or head.seq % trimEvery == 0
     heads[target], lastTag = head, tag
     results[#results + 1] = placed
   else
@@ -30,7 +35,7 @@ for _, head in pairs(heads) do
   elseif head.seq > keptEntries then
     redis.call('LTRIM', head.log, -keptEntries, -1)
   end
-  trim(head)
+  if head.untidy or head.bytes > keptBytes then trim(head) end
   redis.call('PEXPIRE', head.log, entryTTL)
 end
 if lastTag then redis.call('HSET', meta, 'appended', lastTag) end

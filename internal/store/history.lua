@@ -9,12 +9,13 @@ local keptEntries, keptBytes = tonumber(arg()), tonumber(arg())
 local entryTTL, headTTL = arg(), arg()
 
 local function loadHead(target)
-  local head = { key = prefix .. 'head:' .. target, log = prefix .. 'log:' .. target }
-  local text = redis.call('GET', head.key)
-  local seq, tag, bytes, born = string.match(text or '', '^(%d+) (%d+) (%d+) (%d+)$')
-  head.stored = seq ~= nil
-  head.seq, head.tag, head.bytes, head.born = tonumber(seq or 0), tag or epoch, tonumber(bytes or 0), tonumber(born or now)
-  return head
+  local key = prefix .. 'head:' .. target
+  local seq, tag, bytes, born = string.match(redis.call('GET', key) or '', '^(%d+) (%d+) (%d+) (%d+)$')
+  -- In one piece, since a table that grows is rebuilt again and again.
+  return {
+    key = key, log = prefix .. 'log:' .. target, stored = seq ~= nil,
+    seq = tonumber(seq or 0), tag = tag or epoch, bytes = tonumber(bytes or 0), born = tonumber(born or now),
+  }
 end
 
 local function saveHead(head)
