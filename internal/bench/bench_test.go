@@ -119,8 +119,8 @@ func expectError(t *testing.T, err error, want string) {
 func TestQuantilesAreWithinOnePercent(t *testing.T) {
 	for _, unit := range []time.Duration{1, time.Microsecond, time.Second} {
 		h := new(histogram)
-		for n := range time.Duration(1000) {
-			h.add((n + 1) * unit)
+		for n := range 1000 {
+			h.add(time.Duration(n+1) * unit)
 		}
 		for q, want := range map[float64]time.Duration{0.1: 100 * unit, 0.5: 500 * unit, 0.99: 990 * unit, 1: 1000 * unit} {
 			if got := h.quantile(q); got < want || got > want+want/100 {

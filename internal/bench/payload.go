@@ -42,11 +42,10 @@ func (p payloads) append(dst []byte, n int) []byte {
 // cut checks the first payload in a message, and returns its number and what follows it. The
 // number is -1 if there is none.
 func (p payloads) cut(message []byte) (n int, rest []byte, err error) {
-	start := bytes.IndexByte(message, mark)
-	if start < 0 {
+	_, payload, found := bytes.Cut(message, []byte{mark})
+	if !found {
 		return -1, nil, nil
 	}
-	payload := message[start+1:]
 	end := p.size - len(`"~"`)
 	whole := len(payload) > end && payload[end] == '"'
 	for i := 0; whole && i < digits; i++ {

@@ -114,6 +114,7 @@ func rows() []row {
 
 		{"cluster-burst", burst, cluster, clustered, []string{deliveries, cpuADelivery, p99}},
 		{"cluster-batches", pushes(5000, 100_000, channelEach, batches), cluster, alone, []string{accepted, deliveries}},
+		{"cluster-batches-one", pushes(2, 100_000, batches), cluster, alone, []string{accepted, deliveries}},
 		{"cluster-lone", lone, cluster, []server{thump, centrifuge}, ofLone},
 		{"idle", idle(0, 0), cluster, alone, ofIdle},
 		{"idle-users", idle(5000, 0), cluster, alone, ofIdle},
