@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/thump/thump/internal/push"
 	"github.com/thump/thump/internal/store"
@@ -27,8 +28,10 @@ type channel struct {
 	fetched        uint64 // entries up to this number may be on the bus although at is past them
 	gone           uint64 // history has dropped the entries up to this number
 	audits, passed uint64 // how many have begun, and the number of the last that found nothing wrong
-	held           *stash // entries from the bus that did not follow
-	recent         *stash // entries that replays share; nil unless there has just been one
+	openedAt       time.Time
+	toldAt         time.Time // when the subscribers were last reset because the store had lost data
+	held           *stash    // entries from the bus that did not follow
+	recent         *stash    // entries that replays share; nil unless there has just been one
 }
 
 // open finds where the target's history ends. What the bus brought meanwhile has been held.
@@ -47,7 +50,7 @@ func (c *channel) open(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.opened {
-		c.opened, c.fetched = true, heads[0].Seq
+		c.opened, c.openedAt, c.fetched = true, time.Now(), heads[0].Seq
 		c.moveLocked(heads[0].Position, heads[0])
 		c.advanceLocked(nil)
 		c.held.dropThrough(c.at.Seq)

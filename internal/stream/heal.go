@@ -16,6 +16,8 @@ const (
 	// lossWait is how long it has when history cannot fill the hole either. A burst larger than
 	// the history, published through two nodes at once, is such a hole for a moment.
 	lossWait = 2 * time.Second
+	// lateWait is how long after a loss the bus may still bring pushes of the history that was lost.
+	lateWait = 30 * time.Second
 	// outageWait is the pause after a read that failed.
 	outageWait = 500 * time.Millisecond
 )
@@ -121,7 +123,7 @@ func (h *healer) goal() (goal uint64, ails bool) {
 
 func (h *healer) round(ctx context.Context, goal uint64) error {
 	h.mu.Lock()
-	from, epoch, doubted := h.at, h.epoch, h.doubted
+	from, epoch, doubted, told := h.at, h.epoch, h.doubted, time.Since(h.toldAt) < lateWait
 	h.doubted = false
 	h.mu.Unlock()
 	if from.Seq >= goal && !doubted {
@@ -139,8 +141,8 @@ func (h *healer) round(ctx context.Context, goal uint64) error {
 		if page, err = h.streams.read(ctx, h.target, 0, maxPage); err != nil {
 			return err
 		}
-	} else if page.Head.Seq < goal {
-		found = diverged
+	} else if page.Head.Seq < goal && !told {
+		found = diverged // history lacks a push that was announced
 	}
 	if found == dropped && !h.waitedOut(ctx, from) {
 		return nil
@@ -172,6 +174,9 @@ func (h *healer) apply(from push.Position, goal uint64, page store.Page, found v
 			h.advanceLocked(page.Entries)
 		}
 		h.held.dropThrough(h.at.Seq)
+		if page.Head.Seq < goal {
+			h.forgetLocked(page.Head)
+		}
 	case !h.at.Same(from):
 		h.doubted = true // the bus has moved the channel on, so the verdict is out of date
 	default:
@@ -203,7 +208,12 @@ func (c *channel) resetLocked(page store.Page, found verdict) {
 	c.advanceLocked(page.Entries)
 	c.held.dropThrough(c.at.Seq)
 	if found == diverged {
-		// What was heard may be of the lost history. The next round asks afresh.
-		c.held, c.known, c.gone, c.doubted = c.held.discard(), page.Head.Seq, 0, true
+		c.gone, c.toldAt = 0, time.Now()
+		c.forgetLocked(page.Head)
 	}
+}
+
+// forgetLocked drops what was heard, which may be of a lost history. The next round asks afresh.
+func (c *channel) forgetLocked(head store.Head) {
+	c.held, c.known, c.doubted = c.held.discard(), head.Seq, true
 }

@@ -68,8 +68,13 @@ func (r *replay) finishLocked() {
 // giveUpLocked resets a client whose cursor does not lead to the channel, once it is known that
 // the channel is not the one at fault: another node may have noticed a loss before this one.
 func (r *replay) giveUpLocked() {
-	if r.stuck = r.channel.passed < r.audit; !r.stuck {
-		r.resetLocked()
+	c := r.channel
+	if r.stuck = c.passed < r.audit; r.stuck {
+		return
+	}
+	r.resetLocked()
+	if time.Since(c.openedAt) < lateWait {
+		c.toldAt = time.Now() // the channel may have opened just after the loss, and so have no reset of its own
 	}
 }
 

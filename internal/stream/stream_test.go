@@ -211,3 +211,29 @@ func TestANodeThatHasYetToNoticeALossResetsNoClientOfTheNewHistory(t *testing.T)
 		})
 	}
 }
+
+func TestALateAnnouncementFromALostHistoryIsNoSecondReset(t *testing.T) {
+	for _, away := range []bool{false, true} {
+		withRig(t, 100, func(r *rig) {
+			r.publish("a")
+			c, late := r.subscribe(""), r.publish("b", "c")
+			r.history.Store(emptyHistory(100))
+			if away {
+				c = r.subscribe(c.leave())
+			}
+			c.wantAfter(awhile, "reset")
+			r.pass(late...)
+			c.wantAfter(awhile, "reset")
+			r.pass(r.publish("x", "y", "z")...)
+			c.wantAfter(awhile, "reset x y z")
+		})
+	}
+}
+
+func TestAPushThatWasAnnouncedAndIsNotInHistoryIsAReset(t *testing.T) {
+	withRig(t, 100, func(r *rig) {
+		c := r.subscribe("")
+		r.pass(relay.Message{Kind: relay.Head, Target: news, Entry: push.Entry{Position: push.Position{Seq: 2, Tag: 1}}})
+		c.wantAfter(awhile, "reset")
+	})
+}
