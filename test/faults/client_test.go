@@ -132,7 +132,11 @@ func bomb(r *rig, victim *node) func() {
 
 // stampede kills a node whose clients all come back with no jitter, and resume past a push that they missed.
 func stampede(r *rig, victim *node) func() {
-	channel, clients := r.gather(10_000, load.Habits{Home: victim.door, Strays: true})
+	count := 10_000
+	if harness.RaceDetector() {
+		count = 2_000 // with it, the full crowd takes gigabytes, and a minute of CPU
+	}
+	channel, clients := r.gather(count, load.Habits{Home: victim.door, Strays: true})
 	defer dismiss(clients)
 	restart, killed := kill(r, victim), time.Now()
 	r.awaitPush(r.load.Publish(r.other(victim).door, channel, 1, 0), clients...)

@@ -80,7 +80,7 @@ func (f fault) alone(t *testing.T, s setup) {
 }
 
 // The crowd needs the machine to itself, so this test is not parallel.
-func TestTenThousandClientsReconnectAtOnce(t *testing.T) { crowd.alone(t, setup{}) }
+func TestCrowdReconnectsAtOnce(t *testing.T) { crowd.alone(t, setup{}) }
 
 func TestFaultsOfRabbitMQ(t *testing.T) {
 	t.Parallel()

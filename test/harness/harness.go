@@ -69,7 +69,8 @@ func Binary(t testing.TB) string {
 
 var binary = sync.OnceValues(func() (string, error) { return Build() })
 
-func raceDetector() bool {
+// RaceDetector reports whether the test, and so every node, has the race detector.
+func RaceDetector() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
@@ -77,7 +78,7 @@ func raceDetector() bool {
 // Build builds a thump with the given flags of `go build` and returns its path.
 // It has the race detector if the test has, and lasts until the package's tests end.
 func Build(flags ...string) (string, error) {
-	if raceDetector() {
+	if RaceDetector() {
 		flags = append([]string{"-race"}, flags...)
 	}
 	module, err := root()
