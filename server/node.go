@@ -74,7 +74,7 @@ func (n *node) start(policy session.Policy, webhook *events.Webhook) {
 		PingInterval: c.PingInterval, Compress: c.Compress, Subprotocols: []string{session.Subprotocol},
 		MaxMessage: int64(c.MaxClientMessage), MaxUnsent: int64(c.MaxUnsent), MaxUnsentTotal: int64(c.MaxNodeUnsent),
 	})
-	n.Streams = stream.New(stream.Config{History: b.history, Bus: bus, Fanout: n.hub.Publish, Metrics: n.metrics})
+	n.Streams = stream.New(stream.Config{History: b.history, HistorySize: c.HistorySize, Bus: bus, Fanout: n.hub.Publish, Metrics: n.metrics})
 	amqp := intake.New(intake.Config{MaxData: int(c.MaxData), Streams: n.Streams, Metrics: n.metrics, Log: c.Logger})
 
 	// Tasks send on the bus and sessions need tasks, so the bus comes first, and sessions join it below.

@@ -23,6 +23,13 @@ type replay struct {
 	at    push.Position
 	audit uint64 // the first of the channel's audits to begin after the replay did
 	stuck bool   // it cannot go on, and waits for that audit
+	// outdated says that it began beyond the history's size. What other replays have left in
+	// memory might serve it, but then the same cursor would work one second and not the next.
+	outdated bool
+}
+
+func (c *channel) beyondHistoryLocked(p push.Position) bool {
+	return p.Seq < c.at.Seq && c.at.Seq-p.Seq > uint64(c.streams.HistorySize)
 }
 
 func (r *replay) run(ctx context.Context) {
@@ -116,7 +123,7 @@ func (r *replay) send(entries []push.Entry) {
 	if r.replay != r || r.at.Seq >= c.at.Seq {
 		return
 	}
-	if len(entries) == 0 || !entries[0].Follows(r.at) {
+	if len(entries) == 0 || !entries[0].Follows(r.at) || r.outdated && c.beyondHistoryLocked(r.at) {
 		r.giveUpLocked()
 		return
 	}

@@ -61,7 +61,7 @@ func withRig(t *testing.T, size int, test func(r *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, history: new(replaceable)}
 		r.history.Store(emptyHistory(size))
-		r.Streams = New(Config{History: r.history, Bus: r, Fanout: r.fanout, Metrics: metrics.New()})
+		r.Streams = New(Config{History: r.history, HistorySize: size, Bus: r, Fanout: r.fanout, Metrics: metrics.New()})
 		defer r.Close()
 		test(r)
 		for _, reader := range r.readers {

@@ -35,8 +35,9 @@ type Bus interface {
 
 // Config is what streams work with.
 type Config struct {
-	History store.History
-	Bus     Bus
+	History     store.History
+	HistorySize int
+	Bus         Bus
 	// Fanout is [hub.Hub.Publish]. A target's topic is its name.
 	Fanout  func(topic string, frames ...[]byte)
 	Metrics *metrics.Metrics

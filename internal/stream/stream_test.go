@@ -99,7 +99,6 @@ func TestResuming(t *testing.T) {
 		r.subscribe(origin).wantAfter(0, "a b")
 		r.pass(r.publish("c", "d")...)
 		r.subscribe(news.Cursor(bus[0].Position)).wantAfter(0, "b c d")
-		time.Sleep(recentLife + time.Millisecond) // until then the node remembers what the replays read
 		r.subscribe(origin).wantAfter(0, "reset")
 
 		for _, unknown := range []string{

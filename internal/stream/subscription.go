@@ -48,7 +48,7 @@ func (s *Streams) Subscribe(ctx context.Context, client *Client, target push.Tar
 	case from.Same(c.at):
 		sub.goLiveLocked()
 	default:
-		sub.replay = &replay{Subscription: sub, at: from, audit: c.audits + 1}
+		sub.replay = &replay{Subscription: sub, at: from, audit: c.audits + 1, outdated: c.beyondHistoryLocked(from)}
 		s.crew.Go(sub.replay.run)
 	}
 	return sub, nil
