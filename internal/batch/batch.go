@@ -4,6 +4,7 @@ package batch
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +26,9 @@ type Group[In, Out any] struct {
 	Flush func(context.Context, []In) ([]Out, error)
 	// Size returns an item's size in bytes. It may be nil if all items are small.
 	Size func(In) int
+	// Yield lets goroutines that are ready to run go first, so that their calls join the flush. A
+	// Flush that never blocks would otherwise serve a busy core one call at a time.
+	Yield bool
 
 	mu    sync.Mutex
 	busy  bool // a flush is under way, or its caller has been chosen
@@ -58,8 +62,11 @@ func (g *Group[In, Out]) Do(ctx context.Context, items ...In) ([]Out, error) {
 	g.queue = append(g.queue, c)
 	g.mu.Unlock()
 
+	if !wait && g.Yield {
+		runtime.Gosched()
+	}
 	if !wait || g.await(ctx, c) {
-		g.flush()
+		g.flush(ctx)
 	}
 	return c.out, c.err
 }
@@ -100,7 +107,7 @@ func (g *Group[In, Out]) passLocked() {
 	}
 }
 
-func (g *Group[In, Out]) flush() {
+func (g *Group[In, Out]) flush(ctx context.Context) {
 	calls := g.take()
 	defer func() {
 		g.mu.Lock()
@@ -114,9 +121,13 @@ func (g *Group[In, Out]) flush() {
 			deadline = c.deadline
 		}
 	}
-	// The flush serves others too, so it goes on even if its caller loses interest.
-	ctx, cancel := context.WithDeadline(context.Background(), deadline)
-	defer cancel()
+	// A flush that serves others too goes on even if its caller loses interest. One that serves
+	// only its caller needs no timer beside the caller's.
+	if own, _ := ctx.Deadline(); len(calls) > 1 || !own.Equal(deadline) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(context.Background(), deadline)
+		defer cancel()
+	}
 	out, err := g.Flush(ctx, items)
 	for i, c := range calls {
 		if c.err = err; err == nil && out != nil {

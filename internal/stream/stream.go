@@ -68,6 +68,7 @@ func New(config Config) *Streams {
 		channels: map[push.Target]*channel{},
 	}
 	s.publishing.Flush, s.publishing.Size = s.publish, func(p push.Push) int { return len(p.Data) }
+	s.publishing.Yield = true
 	s.renewing.Flush = func(ctx context.Context, targets []push.Target) ([]store.Head, error) {
 		return s.History.Heads(ctx, targets, store.Renew)
 	}
