@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/thump/thump/internal/push"
@@ -114,6 +115,8 @@ func (r *replay) catchUp(ctx context.Context) error {
 	return r.client.Paced(ctx, func() { r.send(entries) })
 }
 
+var replayBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // send sends the first of entries, as far as the channel has come. If they do not follow the
 // client's cursor, something is lost.
 func (r *replay) send(entries []push.Entry) {
@@ -128,6 +131,9 @@ func (r *replay) send(entries []push.Entry) {
 		return
 	}
 	var frames [][]byte
+	text := replayBuffers.Get().(*[]byte)
+	defer replayBuffers.Put(text)
+	*text = (*text)[:0]
 	for size := 0; size < replayBytes && r.at.Seq < c.at.Seq; {
 		// The channel may have moved on since the entries were fetched; a busy one always has.
 		e, ok := c.recent.get(r.at.Seq + 1)
@@ -137,7 +143,9 @@ func (r *replay) send(entries []push.Entry) {
 		if !ok || !e.Follows(r.at) {
 			break
 		}
-		frames = append(frames, c.target.AppendFrame(make([]byte, 0, len(e.Body)+len(c.target)+80), e))
+		start := len(*text)
+		*text = c.target.AppendFrame(*text, e)
+		frames = append(frames, (*text)[start:])
 		r.at, size = e.Position, size+len(e.Body)
 	}
 	r.client.Send(frames...)
