@@ -94,9 +94,9 @@ func rows() []row {
 		return bench.Idle{Users: users, Tasks: tasks, Settle: 2 * time.Second, For: 6 * time.Second}
 	}
 	return []row{
-		{"burst", burst, pinned, []server{thump, nchan, centrifuge, centrifugeTuned, gatheringFloor}, ofBurst},
-		{"paced", paced, pinned, []server{thump, nchan, centrifuge, centrifugeTuned, floor}, ofPaced},
-		{"channel-each", pushes(5000, 50_000, channelEach), pinned, peers, ofEach},
+		{"burst", burst, pinned, append(peers, gatheringFloor), ofBurst},
+		{"paced", paced, pinned, append(peers, floor), ofPaced},
+		{"channel-each", pushes(5000, 50_000, channelEach), pinned, append(peers, floor), ofEach},
 		{"batches", pushes(5000, 100_000, channelEach, batches), pinned, clustered, ofEach},
 		{"lone", lone, pinned, peers, ofLone},
 

@@ -1,19 +1,19 @@
 //go:build linux
 
 // Floor is the least that a server could do for the benchmark: a bare loop that writes frames of
-// Thump's size to every socket. It has one channel, and no history, keys, pings or reading.
+// Thump's size to a channel's sockets, behind net/http. It has no history, keys, pings or reading.
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 	"unsafe"
@@ -28,14 +28,15 @@ const runSize = 64 << 10
 type floor struct {
 	gather time.Duration
 
-	mu      sync.Mutex
-	sockets []int
-	frames  []byte
-	timer   *time.Timer
+	mu       sync.Mutex
+	channels map[string][]int
+	sockets  []int // of the latest push's channel, so gathering works with one channel only
+	frames   []byte
+	timer    *time.Timer
 }
 
 func main() {
-	f := new(floor)
+	f := &floor{channels: map[string][]int{}}
 	listen := flag.String("listen", "127.0.0.1:8000", "the `address` to serve")
 	flag.DurationVar(&f.gather, "gather", 0, "write only when 64 KiB have gathered, or no push has come for this long")
 	flag.Parse()
@@ -70,17 +71,21 @@ func (f *floor) subscribe(w http.ResponseWriter, r *http.Request) {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.sockets = append(f.sockets, fd)
-	check(ws.WriteMessage(websocket.TextMessage, fmt.Appendf(nil, `{"type":"subscribed","channel":%q}`, r.URL.Query().Get("channel"))))
+	channel := r.URL.Query().Get("channel")
+	f.channels[channel] = append(f.channels[channel], fd)
+	check(ws.WriteMessage(websocket.TextMessage, fmt.Appendf(nil, `{"type":"subscribed","channel":%q}`, channel)))
 }
 
 func (f *floor) publish(_ http.ResponseWriter, r *http.Request) {
-	var push struct{ Channel, Data json.RawMessage }
-	check(json.NewDecoder(r.Body).Decode(&push))
-	message := fmt.Appendf(nil, `{"type":"push","channel":%s,"cursor":%q,"id":%q,"data":%s}`, push.Channel, strings.Repeat("c", 15), strings.Repeat("i", 26), push.Data)
+	body, err := io.ReadAll(r.Body)
+	check(err)
+	// The load sends {"channel":"…","data":…}, which is also the end of the frame.
+	channel, _, _ := bytes.Cut(bytes.TrimPrefix(body, []byte(`{"channel":"`)), []byte(`"`))
+	message := append([]byte(`{"type":"push","cursor":"AAAAAAAAAAAAAAA","id":"AAAAAAAAAAAAAAAAAAAAAAAAAA",`), body[1:]...)
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.sockets = f.channels[string(channel)]
 	f.frames = append(binary.BigEndian.AppendUint16(append(f.frames, 0x81, 126), uint16(len(message))), message...)
 	if f.gather == 0 || len(f.frames) >= runSize {
 		f.writeLocked()
