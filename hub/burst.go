@@ -11,7 +11,7 @@ const (
 	// After a pass over its subscribers a topic rests, and what is published
 	// meanwhile gathers for the next. The rest is in proportion to what the
 	// pass cost, so only topics that are dear to serve wait noticeably.
-	restFactor = 2
+	restFactor = 4
 	maxRest    = 50 * time.Millisecond
 
 	// minRest is the shortest sleep that an idle Go process can take.
