@@ -112,10 +112,10 @@ func rows() []row {
 		{"channels-10000", pushes(10_000, 100_000, channelEach), pinned, alone, []string{cpuAPush, memory}},
 		{"resume", pushes(10_000, 100, resuming), pinned, alone, []string{"time to resume all", "history reads", "CPU a client"}},
 
-		{"cluster-burst", burst, cluster, clustered, []string{deliveries, cpuADelivery, p99}},
 		{"cluster-batches", pushes(5000, 100_000, channelEach, batches), cluster, alone, []string{accepted, deliveries}},
 		{"cluster-batches-one", pushes(2, 100_000, batches), cluster, alone, []string{accepted, deliveries}},
 		{"cluster-lone", lone, cluster, []server{thump, centrifuge}, ofLone},
+		{"cluster-burst", burst, cluster, clustered, []string{deliveries, cpuADelivery, p99}},
 		{"idle", idle(0, 0), cluster, alone, ofIdle},
 		{"idle-users", idle(5000, 0), cluster, alone, ofIdle},
 		{"presence", bench.Presence{Users: 5000, Prefix: "presence:"}, cluster, alone, []string{"time for all to know all", "join frames", "CPU a frame"}},
