@@ -1,6 +1,7 @@
 package mq
 
 import (
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"sync"
@@ -93,6 +94,9 @@ func (h *health) logFailureLocked(err error) {
 // isRefusal tells the failures that waiting will not mend. One gets its own line
 // even in an outage, or a wrong password could hide behind "connection refused".
 func isRefusal(err error) bool {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return true
+	}
 	refusal, ok := errors.AsType[*amqp.Error](err)
 	return ok && (refusal.Code == amqp.AccessRefused || refusal.Code == amqp.NotAllowed || refusal.Code == amqp.PreconditionFailed)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"embed"
 	"errors"
 	"fmt"
@@ -120,14 +121,19 @@ func (r *Redis) probe(ctx context.Context) error {
 	}
 	if redis.IsAuthError(err) {
 		err = fmt.Errorf("check the URL's user name and password: %w", err)
-		// Waiting will not mend this, so it must not hide behind an earlier "connection refused".
-		if before := r.outage.Err(); before != nil && !redis.IsAuthError(before) {
-			r.log.Error("redis is down", "error", err)
-		}
+	}
+	if before := r.outage.Err(); before != nil && isRefusal(err) && !isRefusal(before) {
+		r.log.Error("redis is down", "error", err)
 	}
 	r.outage.Note(err)
 	r.probed.Store(true)
 	return err
+}
+
+// isRefusal tells the failures that waiting will not mend, which must not hide behind an earlier "connection refused".
+func isRefusal(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted || redis.IsAuthError(err) || errors.Is(err, errUpgrade)
 }
 
 // checkEviction asks INFO, since hosted Redis often forbids CONFIG.

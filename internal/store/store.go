@@ -4,6 +4,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 )
@@ -11,8 +12,10 @@ import (
 // format is the version of all that this package writes: keys, buckets, entries and records.
 const format = 1
 
+var errUpgrade = errors.New("run the newer release that wrote it")
+
 func errNewer(what string, found any) error {
-	return fmt.Errorf("%s has format %v, and this release reads only format %d; run the newer release that wrote it", what, found, format)
+	return fmt.Errorf("%s has format %v, and this release reads only format %d; %w", what, found, format, errUpgrade)
 }
 
 // newTag returns a number that tells one entry, or one life of a store, from any other.
