@@ -90,7 +90,7 @@ type rig struct {
 	t              *testing.T
 	url, namespace string
 	conn           *amqp.Connection
-	log            logBuffer
+	log            testenv.Log
 }
 
 func newRig(t *testing.T) *rig {
@@ -206,23 +206,6 @@ func (r *rig) expectInvalid(body, reason string) amqp.Delivery {
 		r.t.Fatalf("%q is invalid because %q, want %q because %q", d.Body, got, body, reason)
 	}
 	return d
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 // A link is a way to RabbitMQ that a test can cut and mend.

@@ -3,12 +3,10 @@
 package harness
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -28,7 +26,7 @@ type Node struct {
 	binary  string
 	flags   []string
 	env     []string
-	log     *logBuffer
+	log     *testenv.Log
 	process *testenv.Process
 }
 
@@ -44,7 +42,7 @@ func newNode(t testing.TB, binary string, flags []string) *Node {
 		Addr:     addr,
 		binary:   binary,
 		flags:    flags,
-		log:      new(logBuffer),
+		log:      new(testenv.Log),
 		env: append(cleanEnv(),
 			"THUMP_LISTEN="+addr,
 			"THUMP_API_KEY="+APIKey,
@@ -147,23 +145,6 @@ func (n *Node) finish() {
 	if n.t.Failed() {
 		n.t.Logf("log of node %s:\n%s", n.Addr, log[max(0, len(log)-16<<10):])
 	}
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 // For returns the node as a subtest sees it: its helpers fail t, and its sockets end with t.
