@@ -16,11 +16,18 @@ const ticksAnInterval = 16
 func (h *Hub) sweep() {
 	ticker := time.NewTicker(max(h.config.PingInterval/ticksAnInterval, time.Millisecond))
 	defer ticker.Stop()
+	// A process that was suspended has sent no pings, so its clients' silence counts only from its waking.
+	suspension := int64(max(h.config.PingInterval/2, time.Second))
+	tickedAt, wokeAt := h.now(), h.now()
 	for tick := uint64(0); ; {
 		select {
 		case <-ticker.C:
-			tick++
-			h.ping(tick % ticksAnInterval)
+			now := h.now()
+			if now-tickedAt > suspension {
+				wokeAt = now
+			}
+			tick, tickedAt = tick+1, now
+			h.ping(tick%ticksAnInterval, now, wokeAt)
 		case <-h.overfull:
 			h.shed()
 		case <-h.stop:
@@ -30,12 +37,12 @@ func (h *Hub) sweep() {
 }
 
 // ping pings one group of the connections, and closes the silent of all groups.
-func (h *Hub) ping(group uint64) {
+func (h *Hub) ping(group uint64, now, wokeAt int64) {
 	ping := &run{frames: []byte{pingFrame, 0}}
-	silentSince := h.now() - int64(2*h.config.PingInterval)
+	silentSince := now - int64(2*h.config.PingInterval)
 	for _, c := range h.snapshot() {
 		switch {
-		case c.heard.Load() < silentSince:
+		case max(c.heard.Load(), wokeAt) < silentSince:
 			c.dropSilent()
 		case c.id%ticksAnInterval == group:
 			c.queueControl(ping)
