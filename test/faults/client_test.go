@@ -65,11 +65,11 @@ func freezeReaders(r *rig, victim *node) func() {
 	}
 
 	var last string
-	for sent, goal := 0, victim.Metric(closed)+float64(len(frozen)); victim.Metric(closed) < goal; sent += 4 * size {
+	for sent, goal := 0, victim.Metric(closed)+float64(len(frozen)); victim.Metric(closed) < goal; sent += size {
 		if sent > 48<<20 {
 			r.t.Fatalf("the frozen readers are still connected after %d bytes", sent)
 		}
-		last = r.load.Publish(victim.door, channel, 4, size)
+		last = r.load.Publish(victim.door, channel, 1, size)
 		r.awaitPush(last, reader)
 		if unsent := victim.Metric("thump_unsent_bytes"); unsent > float64(len(clients)*maxUnsent) {
 			r.t.Errorf("%v bytes wait for %d clients, and each may have %d", unsent, len(clients), maxUnsent)

@@ -40,8 +40,9 @@ func withoutHealing(t *testing.T) string {
 
 // This is the fault "link to RabbitMQ cut", which the real binary passes.
 func TestCheckerCatchesANodeThatDoesNotHeal(t *testing.T) {
+	binary := withoutHealing(t) // while no other test needs the cores
 	t.Parallel()
-	r := newRig(t, setup{binary: withoutHealing(t)})
+	r := newRig(t, setup{binary: binary})
 	sound, victim := r.nodes[0], r.nodes[1]
 	r.load.Start()
 	r.awaitPush(r.load.Publish(sound.door, quiet, 1, 0), sound.watcher, victim.watcher)

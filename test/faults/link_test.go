@@ -17,8 +17,8 @@ var linkFaults = []fault{
 	{name: "link to RabbitMQ black-holed", harms: rabbitLink, inject: timersAtRisk(onLinks(toRabbit, (*link.Link).BlackHole)), lasts: 9 * time.Second, downs: "rabbitmq"},
 	{name: "link to RabbitMQ slow", harms: rabbitLink, inject: onLinks(toRabbit, slow), lasts: 4 * time.Second},
 	{name: "first of two RabbitMQ URLs down", harms: rabbitLink, inject: timersAtRisk(loseFirstURL), leads: true},
-	{name: "link to Redis cut", harms: redisLink, inject: onLinks(toRedis, (*link.Link).Cut), lasts: 4 * time.Second, downs: "redis"},
-	{name: "link to Redis black-holed", harms: redisLink, inject: onLinks(toRedis, (*link.Link).BlackHole), lasts: 9 * time.Second, downs: "redis"},
+	{name: "link to Redis cut", harms: redisLink, inject: timersAtRisk(onLinks(toRedis, (*link.Link).Cut)), lasts: 4 * time.Second, downs: "redis"},
+	{name: "link to Redis black-holed", harms: redisLink, inject: timersAtRisk(onLinks(toRedis, (*link.Link).BlackHole)), lasts: 9 * time.Second, downs: "redis"},
 	{name: "link to Redis slow", harms: redisLink, inject: onLinks(toRedis, slow), lasts: 4 * time.Second},
 }
 

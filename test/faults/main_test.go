@@ -13,7 +13,7 @@ import (
 func TestMain(m *testing.M) {
 	// These tests mostly wait for timeouts, so more of them than there are cores
 	// can run at once. The command line is parsed later, and overrides this.
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	if err := flag.Set("test.parallel", "5"); err != nil {
 		panic(err)
 	}
 	testenv.Main(m)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/thump/thump/test/faults/link"
 	"github.com/thump/thump/test/faults/load"
 	"github.com/thump/thump/test/faults/record"
 	"github.com/thump/thump/test/harness"
@@ -47,15 +48,23 @@ func freeze(r *rig, victim *node) func() {
 // killBeforeAnnouncing holds a push's announcement in a black hole, and drops it with the node.
 func killBeforeAnnouncing(r *rig, victim *node) func() {
 	other := r.other(victim)
-	var head struct{ Cursor string }
-	other.Get("/v1/channels/" + quiet + "/history?limit=0").Want(http.StatusOK).Decode(&head)
-	for _, l := range victim.toRabbit {
-		l.BlackHole()
-	}
-	id := r.load.PublishOnce(victim.door, quiet)
-	harness.Eventually(r.t, "the push to be in history", func() bool {
-		return bytes.Contains(other.Get("/v1/channels/"+quiet+"/history?since="+head.Cursor).Body, []byte(`"`+id+`"`))
+	var id string
+	harness.Eventually(r.t, "a push to be stored and not announced", func() bool {
+		var head struct{ Cursor string }
+		other.Get("/v1/channels/" + quiet + "/history?limit=0").Want(http.StatusOK).Decode(&head)
+		mend := onLinks(toRabbit, (*link.Link).BlackHole)(r, victim)
+		id = r.load.PublishOnce(victim.door, quiet)
+		for range 20 {
+			r.run(50 * time.Millisecond)
+			if bytes.Contains(other.Get("/v1/channels/"+quiet+"/history?since="+head.Cursor).Body, []byte(`"`+id+`"`)) {
+				return true
+			}
+		}
+		mend() // another push fell into the hole first, and this one waits behind it
+		r.awaitService()
+		return false
 	})
+	r.rec.With(func(rec *record.Record) { rec.Pushes[id].Accepted = r.rec.Now() }) // what is in history must reach everyone
 	undo, killed := kill(r, victim), time.Now()
 	for _, l := range victim.toRabbit {
 		l.Cut()
@@ -117,6 +126,19 @@ func TestRollingRestartBehindNginxLosesNothingAndSpreadsTheReconnects(t *testing
 			t.Errorf("%s closed %d clients within %v", n.door.Name, len(at), spread)
 		}
 	}
+}
+
+func TestFrozenNodeDoesNotBlameItsClientsForTheSilence(t *testing.T) {
+	t.Parallel()
+	const interval = 2 * time.Second
+	n := harness.Single(t, "--ping-interval="+interval.String())
+	socket := n.Dial("")
+	socket.Sync()
+	n.Freeze()
+	time.Sleep(2*interval + time.Second)
+	n.Thaw()
+	time.Sleep(interval / 2) // for the node to look its clients over
+	socket.Sync()
 }
 
 func TestKillAtAnyMomentLosesNoAcceptedTask(t *testing.T) {

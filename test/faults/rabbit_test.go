@@ -11,7 +11,6 @@ import (
 
 	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/faults/record"
-	"github.com/thump/thump/test/harness"
 )
 
 var rabbitFaults = []fault{
@@ -65,24 +64,21 @@ func deleteNodeQueues(r *rig, _ *node) func() {
 	return nil
 }
 
-// overflowNodeQueue freezes a node and broadcasts more than the 64 MiB that its
-// queue holds, so that RabbitMQ drops the pushes ahead of that.
+// overflowNodeQueue freezes a node and broadcasts until RabbitMQ drops a push
+// from its queue. A policy lowers the queue's limit from its 64 MiB.
 func overflowNodeQueue(r *rig, victim *node) func() {
-	const (
-		invalid      = `thump_invalid_messages_total{source="broadcast"}`
-		small, large = 200, 9 // more than the node's prefetch, and than its queue
-		largeSize    = 8 << 20
-	)
+	const invalid, burst = `thump_invalid_messages_total{source="broadcast"}`, 200 // more than a node's prefetch
+	r.rabbitctl("set_policy", r.namespace, "^"+r.namespace+`\.node\.`, `{"max-length":20}`)
 	conn, err := amqp.Dial(r.rabbit.URL)
 	testenv.Require(r.t, err)
 	defer conn.Close()
 	channel, err := conn.Channel()
 	testenv.Require(r.t, err)
 	testenv.Require(r.t, channel.Confirm(false))
-	broadcast := func(count, size int) {
+	broadcast := func() {
 		var last *amqp.DeferredConfirmation
-		for range count {
-			last, err = channel.PublishWithDeferredConfirm(r.namespace+".broadcast", "", false, false, amqp.Publishing{Body: make([]byte, size)})
+		for range burst {
+			last, err = channel.PublishWithDeferredConfirm(r.namespace+".broadcast", "", false, false, amqp.Publishing{Body: []byte("filler")})
 			testenv.Require(r.t, err)
 		}
 		last.Wait()
@@ -90,21 +86,14 @@ func overflowNodeQueue(r *rig, victim *node) func() {
 
 	before := victim.Metric(invalid)
 	thaw := freeze(r, victim)
-	broadcast(small, 1)
+	broadcast()
 	id := r.load.Publish(r.other(victim).door, quiet, 1, 0)
-	broadcast(large, largeSize)
+	broadcast()
 	thaw()
 
 	r.awaitPush(id, victim.watcher)
-	harness.Eventually(r.t, "the node to work off its queue", func() bool {
-		marker := victim.Dial("channel=public:marker")
-		defer marker.Close()
-		marker.Sync()
-		victim.Post("/v1/pushes", `{"channel":"public:marker","data":0,"volatile":true}`)
-		r.run(200 * time.Millisecond)
-		return len(marker.Sync()) > 0
-	})
-	if got := victim.Metric(invalid) - before; got >= small+large {
+	r.rabbitctl("clear_policy", r.namespace)
+	if got := victim.Metric(invalid) - before; got >= 2*burst {
 		r.t.Errorf("the node got all %v broadcasts, so its queue did not overflow", got)
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 )
 
 var redisFaults = []fault{
-	{name: "Redis restarted", harms: redisServer, inject: stopRedis, lasts: 4 * time.Second, downs: "redis"},
+	{name: "Redis restarted", harms: redisServer, inject: timersAtRisk(stopRedis), lasts: 4 * time.Second, downs: "redis"},
 	{name: "Redis flushed", harms: redisServer, inject: flushRedis, loses: true},
 	{name: "Redis rolled back", harms: redisServer, inject: rollBackRedis, loses: true},
 	{name: "Redis out of memory", harms: redisServer, inject: fillRedis, lasts: 4 * time.Second, downs: "redis"},

@@ -98,14 +98,10 @@ func (l *Load) Publish(door *Door, channel string, count, size int) string {
 }
 
 // PublishOnce makes one try in the background, as a backend would that then
-// crashes. The push counts as accepted, so call it only for one that the test
-// goes on to find in history.
+// crashes. The push does not count as accepted.
 func (l *Load) PublishOnce(door *Door, channel string) string {
 	push, body := l.newPush(record.Push{Channel: channel, Tries: 1}, 0)
-	l.orders.Go(func() {
-		l.call(door, http.MethodPost, "/v1/pushes", body, http.StatusOK)
-		l.rec.With(func(*record.Record) { push.Accepted = l.rec.Now() })
-	})
+	l.orders.Go(func() { l.call(door, http.MethodPost, "/v1/pushes", body, http.StatusOK) })
 	return push.ID
 }
 

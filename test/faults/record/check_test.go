@@ -120,6 +120,7 @@ func TestCheckFindsExactlyTheDamage(t *testing.T) {
 		"a retry across a loss":             {all{retried, sees("ab!Bcde", 0, 1), loses(History, 23*s)}, nil},
 		"a repeat across a loss, no retry":  {all{sees("ab!bcde", 0, 1), loses(History, 23*s)}, rules{Repeat}},
 		"a rollback erases a push":          {all{sees("acde", 0, 1), rollsBack(15*s, 25*s)}, nil},
+		"a rollback is heard of late":       {all{sees("ac!de", 0, 1), rollsBack(15*s, 25*s)}, nil},
 		"a hole older than the snapshot":    {all{sees("acde", 0, 1), rollsBack(23*s, 25*s)}, rules{Hole}},
 		"a queued push never comes":         {all{queued, sees("abcd", 0, 1)}, rules{Undelivered}},
 		"a queued push goes with its queue": {all{queued, sees("abcd", 0, 1), loses(QueuedOrders, 52*s)}, nil},

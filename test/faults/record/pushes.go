@@ -165,12 +165,14 @@ func (c *checker) checkPush(ch *channel, r *reader, step Step) {
 }
 
 // checkReset wants a loss of history for each reset: one that the client has
-// not been reset for, and that did not end before its last push was sent.
+// not been reset for, and that did not end before its last push was sent. After
+// a rollback a node may go on unawares, and hear of an erased push a little later.
 func (c *checker) checkReset(r *reader, step Step) {
 	c.report.Resets++
 	r.gaps = append(r.gaps, gap{r.newest, step.At})
 	i := slices.IndexFunc(r.losses, func(loss Loss) bool {
-		return loss.Of&History != 0 && loss.End >= r.newest && loss.Begin <= step.At
+		heardLate := loss.Snapshot != 0 && step.At <= loss.End+straggle
+		return loss.Of&History != 0 && loss.Begin <= step.At && (loss.End >= r.newest || heardLate)
 	})
 	if i < 0 {
 		c.violate(NeedlessReset, "%s got a reset of %s at %v, from %q to %q", r.Client, r.Channel, step.At, r.cursor, step.Cursor)

@@ -32,7 +32,7 @@ func (t *Task) earliestEnd() Moment {
 }
 
 // settled returns when what was set off at the given moment is over, event and
-// all. While RabbitMQ is in trouble no task moves, so that time is added.
+// all. While their timers are in trouble tasks may not move, so that time is added.
 func (c *checker) settled(from Moment) Moment {
 	end := from + straggle
 	for _, loss := range c.Losses {
@@ -81,7 +81,9 @@ func (c *checker) checkForgotten(t *Task) {
 	switch {
 	case untaken && c.lost(QueuedOrders, t.Sent, t.Accepted+straggle):
 		c.report.Excused["task lost in its queue"]++
-	case !untaken && !c.lost(TaskRecords, t.Sent, forever):
+	case t.Queued && !c.lost(TaskRecords, t.Sent, forever):
+		c.violate(Unfinished, "task %s, queued at %v, was not on record when it was read", t.ID, t.Accepted)
+	case !c.lost(TaskRecords, t.Sent, forever):
 		c.violate(WrongEnd, "task %s, accepted at %v, is gone", t.ID, t.Accepted)
 	case t.seenEnd() != "":
 		c.checkEnd(t, t.seenEnd())
