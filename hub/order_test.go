@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/thump/thump/hub"
 )
@@ -121,7 +122,8 @@ func TestLastMessageOfEachBurstNeedsNoOtherToFollow(t *testing.T) {
 }
 
 func TestBatchTakesOneWriteASubscriber(t *testing.T) {
-	onEveryPath(t, hub.Config{}, func(t *testing.T, r *rig) {
+	noPings := hub.Config{PingInterval: 24 * time.Hour} // they are writes too
+	onEveryPath(t, noPings, func(t *testing.T, r *rig) {
 		peers := r.crowd("t")
 		subscribers := uint64(len(peers))
 		eventually(t, "the handshakes are counted", func() bool { return r.Stats().Writes == subscribers })

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/harness"
 )
 
@@ -106,20 +107,20 @@ func TestALongListOfMembersIsCutAndSaysSo(t *testing.T) {
 	t.Parallel()
 	const channel, users = "presence:big", 270
 	n := harness.Single(t)
-	var last harness.Frame
 	for i := range users {
-		conn, err := n.Connect(t.Context(), "channel="+channel+"&token="+n.Sign(object{
-			"sub": i, "exp": soon(600), "channels": []string{channel}, "info": strings.Repeat("x", 4000),
-		}), nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		token := n.Sign(object{"sub": i, "exp": soon(600), "channels": []string{channel}, "info": strings.Repeat("x", 4000)})
+		conn, err := n.Connect(t.Context(), "channel="+channel+"&token="+token, nil)
+		testenv.Require(t, err)
 		defer conn.Close()
-		if i == users-1 {
-			harness.Eventually(t, "all to join", func() bool { return strings.Count(members(n, channel), `"user"`) == users })
-			last = subscribe(signIn(n, "0", channel), channel)
-		}
 	}
-	contains(t, last.Raw, fmt.Sprintf(`"truncated":true,"total":%d`, users))
+	// The list in a frame is the node's own, which follows the store by a moment.
+	s := signIn(n, "0", channel)
+	var last harness.Frame
+	harness.Eventually(t, "the list to count all", func() bool {
+		s.Send(object{"type": "subscribe", "channel": channel})
+		last = s.Until("subscribed")
+		return strings.Contains(last.Raw, fmt.Sprintf(`"truncated":true,"total":%d`, users))
+	})
+	equal(t, "members over HTTP", strings.Count(members(n, channel), `"user"`), users)
 	equal(t, "members in a MiB", len(last.Members), 262)
 }
