@@ -8,7 +8,7 @@ RABBITMQ4     ?= $(CURDIR)/$(TOOLS)/rabbitmq4
 NODE_MODULES  := node_modules/.package-lock.json
 
 # The slowest start first.
-PACKAGES ?= ./test/faults ./test/... ./...
+PACKAGES ?= ./test/... ./...
 LISTEN   ?= 127.0.0.1:8080
 DURATION ?= 5m
 SEED     ?= $(shell date +%s)

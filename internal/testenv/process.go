@@ -11,7 +11,7 @@ import (
 )
 
 // patience bounds a start or a stop. It is long because a busy machine is slow.
-const patience = 2 * time.Minute
+const patience = 4 * time.Minute
 
 // A Process is a running child. On Linux it dies with its parent, even one
 // that was killed.
