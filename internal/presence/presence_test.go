@@ -135,3 +135,24 @@ func TestIdleMembersCostTheStoreNothingAndTheirListIsCut(t *testing.T) {
 		}
 	})
 }
+
+func TestAListOfLargeMembersIsCutAtAMiBInAFrameAndNotOverHTTP(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, s := startNode(t, store.NewMemoryRecords()), new(socket)
+		for i := range 270 {
+			m, err := n.Join(t.Context(), s, "room", fmt.Sprint(i), fmt.Appendf(nil, `"%04000d"`, i))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if i == 269 {
+				m.Greet([]byte("{"))
+			}
+		}
+		if listed := strings.Count(s.last, `"user"`); listed != 262 || !strings.HasSuffix(s.last, `"truncated":true,"total":270}`) {
+			t.Errorf("the frame lists %d and ends in %s", listed, s.last[len(s.last)-40:])
+		}
+		if all, err := n.Members(t.Context(), "room"); err != nil || strings.Count(string(all), `"user"`) != 270 {
+			t.Errorf("the answer has %d bytes, %v", len(all), err)
+		}
+	})
+}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/harness"
 )
 
@@ -101,26 +100,4 @@ func anUnsubscribeOutlastsOldGrants(p pair) {
 	s.Send(object{"type": "refresh", "token": p.a.Token(user, "room:*")})
 	s.Expect("ok")
 	subscribe(s, "room:1")
-}
-
-func TestALongListOfMembersIsCutAndSaysSo(t *testing.T) {
-	t.Parallel()
-	const channel, users = "presence:big", 270
-	n := harness.Single(t)
-	for i := range users {
-		token := n.Sign(object{"sub": i, "exp": soon(600), "channels": []string{channel}, "info": strings.Repeat("x", 4000)})
-		conn, err := n.Connect(t.Context(), "channel="+channel+"&token="+token, nil)
-		testenv.Require(t, err)
-		defer conn.Close()
-	}
-	// The list in a frame is the node's own, which follows the store by a moment.
-	s := signIn(n, "0", channel)
-	var last harness.Frame
-	harness.Eventually(t, "the list to count all", func() bool {
-		s.Send(object{"type": "subscribe", "channel": channel})
-		last = s.Until("subscribed")
-		return strings.Contains(last.Raw, fmt.Sprintf(`"truncated":true,"total":%d`, users))
-	})
-	equal(t, "members over HTTP", strings.Count(members(n, channel), `"user"`), users)
-	equal(t, "members in a MiB", len(last.Members), 262)
 }
