@@ -76,13 +76,13 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
+	s.config.Logger.Info("listening", "address", s.Addr().String(), "admin_address", s.AdminAddr().String(),
+		"mode", s.node.backend.mode, "node", s.node.name, "version", version.String())
 	failed := make(chan error, len(s.listeners))
 	for i, l := range s.listeners {
 		l.http.Handler = s.node.router(i == len(s.listeners)-1)
 		running.Go(func() { failed <- l.http.Serve(l.Listener) })
 	}
-	s.config.Logger.Info("listening", "address", s.Addr().String(), "admin_address", s.AdminAddr().String(),
-		"mode", s.node.backend.mode, "node", s.node.name, "version", version.String())
 	running.Go(func() { s.node.awaitBrokers(ctx) })
 
 	select {
