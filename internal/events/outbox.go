@@ -142,11 +142,7 @@ func (o *Outbox) Nudge() {
 func (o *Outbox) run(l lane, send func(context.Context, []record) error) {
 	o.crew.Every(pollInterval, o.nudges[l], func(ctx context.Context) error {
 		defer work.Sleep(ctx, gatherTime)
-		now, err := o.table.Now(ctx)
-		if err != nil {
-			return err
-		}
-		return o.table.WalkBefore(ctx, l.index(), now, func(keys []string) error {
+		return o.table.WalkDue(ctx, l.index(), 0, func(keys []string) error {
 			claimed, err := o.claim(ctx, keys)
 			if err != nil || len(claimed) == 0 {
 				return err
@@ -193,11 +189,7 @@ func (o *Outbox) claim(ctx context.Context, keys []string) (claimed []record, er
 
 // dropOrphans ends the events that were meant for a webhook which is not configured any more.
 func (o *Outbox) dropOrphans(ctx context.Context) error {
-	now, err := o.table.Now(ctx)
-	if err != nil {
-		return err
-	}
-	return o.table.WalkBefore(ctx, webhookLane.index(), now.Add(-life), func(keys []string) error {
+	return o.table.WalkDue(ctx, webhookLane.index(), life, func(keys []string) error {
 		_, err := o.claim(ctx, keys)
 		return err
 	})

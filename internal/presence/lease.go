@@ -115,11 +115,7 @@ func (t *Tracker) reap(ctx context.Context) error {
 	if !t.holder.steady() {
 		return nil
 	}
-	now, err := t.leases.Now(ctx)
-	if err != nil {
-		return err
-	}
-	return t.leases.WalkBefore(ctx, leaseIndex, now, func(terms []string) error {
+	return t.leases.WalkDue(ctx, leaseIndex, 0, func(terms []string) error {
 		for _, term := range terms {
 			if err := t.reapTerm(ctx, term); err != nil {
 				return err

@@ -65,14 +65,19 @@ func (t *Table[T]) WalkBefore(ctx context.Context, index string, before time.Tim
 	return t.walk(ctx, index, Timed(index, before, "").Member, func(members []string) error { return visit(IDs(members)) })
 }
 
-// Sweep lets apply edit each record in a timed index whose time has come, and then calls done,
-// which may be nil, for each page that is stored. A record may have changed since it was listed.
-func (t *Table[T]) Sweep(ctx context.Context, index string, apply func(id string, tx *Tx[T]), done func()) error {
+// WalkDue is WalkBefore for the ids whose time, by the store's clock, is more than lag ago.
+func (t *Table[T]) WalkDue(ctx context.Context, index string, lag time.Duration, visit func(ids []string) error) error {
 	now, err := t.Now(ctx)
 	if err != nil {
 		return err
 	}
-	return t.WalkBefore(ctx, index, now, func(ids []string) error {
+	return t.WalkBefore(ctx, index, now.Add(-lag), visit)
+}
+
+// Sweep lets apply edit each record in a timed index whose time has come, and then calls done,
+// which may be nil, for each page that is stored. A record may have changed since it was listed.
+func (t *Table[T]) Sweep(ctx context.Context, index string, apply func(id string, tx *Tx[T]), done func()) error {
+	return t.WalkDue(ctx, index, 0, func(ids []string) error {
 		err := t.Update(ctx, ids, func(i int, tx *Tx[T]) {
 			if tx.Value != nil {
 				apply(ids[i], tx)
