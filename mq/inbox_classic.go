@@ -7,6 +7,7 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/thump/thump/internal/run"
 )
 
 // A classicInbox is the queue that an inbox has without Config.Replicate, as a process
@@ -58,7 +59,7 @@ func (c *classicInbox) watch(ctx context.Context, conn *connection) error {
 
 // poll moves the bindings when the state has changed, and now and then in case one was deleted or added.
 func (c *classicInbox) poll(conn *connection) error {
-	in, refresh := c.successor, time.Since(c.refreshedAt) >= redeclareInterval
+	in, refresh := c.successor, time.Since(c.refreshedAt) >= run.Timers.Redeclare
 	if refresh {
 		// It is kept even where it was never used, since RabbitMQ logs each look at a missing queue.
 		if err := conn.declare(topology{queues: inboxQueues(c.name, false)}); err != nil && !isOutOfReach(err) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"github.com/thump/thump/internal/run"
 )
 
 // maxSpares is more than a cluster of seven needs. A spare is made only while a node is
@@ -87,7 +89,7 @@ func (s *spares) openExisting(ctx context.Context) {
 			s.openLocked(n)
 			s.mu.Unlock()
 			n++
-		case !sleep(ctx, redeclareInterval):
+		case !sleep(ctx, run.Timers.Redeclare):
 			return
 		}
 	}

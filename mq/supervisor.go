@@ -7,12 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/thump/thump/internal/run"
 	"golang.org/x/time/rate"
 )
-
-// redeclareInterval is how often a supervisor declares its topology again. RabbitMQ
-// tells nobody when a queue with no consumer, an exchange or a binding is deleted.
-const redeclareInterval = 10 * time.Second
 
 // retryPause is the wait before a message that could not be published is tried again.
 const retryPause = 250 * time.Millisecond
@@ -91,7 +88,7 @@ func (s *supervisor) redeclare(ctx context.Context, conn *connection, e endpoint
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-s.redeclareNow:
-		case <-time.After(redeclareInterval):
+		case <-time.After(run.Timers.Redeclare):
 		}
 		if err := e.declare(ctx, conn); err != nil {
 			return err

@@ -11,7 +11,7 @@ for platform in {linux,darwin,windows}_{amd64,arm64}; do
 	echo "$name"
 	mkdir -p "dist/$name"
 	CGO_ENABLED=0 GOOS=${platform%_*} GOARCH=${platform#*_} go build -trimpath \
-		-ldflags "-s -w -X $(go list -m)/internal/version.release=$version" -o "dist/$name/" ./cmd/thump
+		-ldflags "-s -w -X $(go list -m)/internal/run.release=$version" -o "dist/$name/" ./cmd/thump
 	git ls-files README.md 'LICENSE*' docs deploy examples | tar -cf - -T - | tar -xf - -C "dist/$name"
 	case $platform in
 	windows_*) (cd dist && zip -qr "$name.zip" "$name") ;;

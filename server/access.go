@@ -3,8 +3,9 @@ package server
 import (
 	"fmt"
 
-	"github.com/thump/thump/internal/auth"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/session"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 func (c *Config) tokenConfig() auth.Config {
@@ -16,10 +17,10 @@ func (c *Config) tokenConfig() auth.Config {
 }
 
 func (c *Config) policy() (p session.Policy, err error) {
-	if p.Public, err = auth.ParsePatterns(c.PublicChannels); err != nil {
+	if p.Public, err = model.ParsePatterns(c.PublicChannels); err != nil {
 		return p, fmt.Errorf("--public-channels: %w", err)
 	}
-	if p.Presence, err = auth.ParsePatterns(c.PresenceChannels); err != nil {
+	if p.Presence, err = model.ParsePatterns(c.PresenceChannels); err != nil {
 		return p, fmt.Errorf("--presence-channels: %w", err)
 	}
 	p.MaxConnections, p.MaxChannels, p.Rate, p.Burst = c.maxConnections(), c.MaxChannels, c.ClientRate, c.ClientBurst

@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/thump/thump/internal/events"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/services"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/mq"
 )
@@ -26,7 +26,7 @@ type backend struct {
 }
 
 func openBackend(c *Config, p parsed) (*backend, error) {
-	retention := func(target push.Target) store.Retention {
+	retention := func(target model.Target) store.Retention {
 		rule := p.rules.For(target)
 		return store.Retention{Size: rule.HistorySize, Bytes: rule.HistoryBytes, TTL: rule.HistoryTTL}
 	}

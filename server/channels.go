@@ -7,9 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/pattern"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/rules"
+	"github.com/thump/thump/internal/model"
 )
 
 // A ChannelRule gives some channels settings of their own.
@@ -26,10 +24,10 @@ type ChannelRule struct {
 	Occupancy bool
 }
 
-func (c *Config) channelRules() (*rules.Rules, error) {
-	all := &rules.Rules{Default: rules.Rule{HistorySize: c.HistorySize, HistoryTTL: c.HistoryTTL, HistoryBytes: int64(c.HistoryBytes)}}
+func (c *Config) channelRules() (*model.ChannelRules, error) {
+	all := &model.ChannelRules{Default: model.ChannelRule{HistorySize: c.HistorySize, HistoryTTL: c.HistoryTTL, HistoryBytes: int64(c.HistoryBytes)}}
 	for i, given := range c.Channels {
-		entry := rules.Entry{Match: given.Match, Rule: rules.Rule{
+		entry := model.MatchedRule{Match: given.Match, ChannelRule: model.ChannelRule{
 			HistorySize:  *cmp.Or(given.HistorySize, &c.HistorySize),
 			HistoryTTL:   *cmp.Or(given.HistoryTTL, &c.HistoryTTL),
 			HistoryBytes: int64(*cmp.Or(given.HistoryBytes, &c.HistoryBytes)),
@@ -39,7 +37,7 @@ func (c *Config) channelRules() (*rules.Rules, error) {
 		if err := checkRule(entry); err != nil {
 			return nil, fmt.Errorf("channels[%d].%w", i, err)
 		}
-		if slices.ContainsFunc(all.Entries, func(earlier rules.Entry) bool { return pattern.MatchTarget(earlier.Match, entry.Match) }) {
+		if slices.ContainsFunc(all.Entries, func(earlier model.MatchedRule) bool { return model.MatchTarget(earlier.Match, entry.Match) }) {
 			c.Logger.Warn("a rule in channels never applies, since an earlier one matches all that it does; move it up", "match", entry.Match)
 		}
 		all.Entries = append(all.Entries, entry)
@@ -48,15 +46,15 @@ func (c *Config) channelRules() (*rules.Rules, error) {
 }
 
 // checkRule starts its errors with the field that is wrong.
-func checkRule(e rules.Entry) error {
-	switch err := pattern.CheckForTargets(e.Match); {
+func checkRule(e model.MatchedRule) error {
+	switch err := model.CheckTargetPattern(e.Match); {
 	case e.Match == "":
 		return errors.New(`match is missing; give a channel or a pattern, as in "chat:*"`)
 	case err != nil:
 		return fmt.Errorf("match: %w", err)
 	case e.Latest && (e.HistorySize == 0 || e.HistoryBytes == 0):
 		return errors.New("latest keeps its value in history; give history-size and history-bytes above 0")
-	case e.Occupancy && e.Match == push.Me:
+	case e.Occupancy && e.Match == model.Me:
 		return errors.New("occupancy is for channels; for users there are the events user.online and user.offline")
 	}
 	return cmp.Or(

@@ -10,14 +10,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/api"
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/codec"
 	"github.com/thump/thump/internal/events"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/pusher"
-	"github.com/thump/thump/internal/rules"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/session"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/transport/httpapi"
+	"github.com/thump/thump/internal/transport/pusher"
 )
 
 // Check reports the first setting that [New] would refuse. It reads the certificate, and otherwise
@@ -38,7 +37,7 @@ type parsed struct {
 	policy   session.Policy
 	webhooks events.Webhooks
 	apps     *pusher.Apps
-	rules    *rules.Rules
+	rules    *model.ChannelRules
 }
 
 // parse checks every setting.
@@ -93,15 +92,15 @@ func (c *Config) validate() error {
 		return errors.New("--tls-cert and --tls-key go together")
 	case c.drainDelay() < 0 || c.drainDelay() > 0 && c.drainDelay() >= c.Drain:
 		return errors.New("--drain-delay must be shorter than --drain, which includes it")
-	case c.MaxRetries < 0 || c.MaxRetries > push.MaxRetries:
-		return fmt.Errorf("--max-retries must be from 0 to %d", push.MaxRetries)
-	case c.RetryInterval > push.MaxDelay || c.TaskRetention > 10*push.MaxDelay:
+	case c.MaxRetries < 0 || c.MaxRetries > model.MaxRetries:
+		return fmt.Errorf("--max-retries must be from 0 to %d", model.MaxRetries)
+	case c.RetryInterval > model.MaxDelay || c.TaskRetention > 10*model.MaxDelay:
 		return errors.New("--retry-interval may be a year at most, and --task-retention ten")
 	case c.MaxData > codec.MaxBody || 2*c.MaxData > c.MaxUnsent:
 		return errors.New("--max-data may be 8MiB at most, and half of --max-unsent")
 	}
 	return cmp.Or(
-		push.CheckName("--node-name", cmp.Or(c.NodeName, "unnamed")),
+		model.CheckName("--node-name", cmp.Or(c.NodeName, "unnamed")),
 		atLeast("--drain", c.Drain, 0),
 		atLeast("--max-token-ttl", c.MaxTokenTTL, time.Second),
 		atLeast("--history-size", c.HistorySize, 0),
@@ -121,7 +120,7 @@ func (c *Config) validate() error {
 		atLeast("--client-rate", c.ClientRate, 1),
 		atLeast("--client-burst", c.ClientBurst, 1),
 		atLeast("--max-node-unsent", c.MaxNodeUnsent, 1),
-		atLeast("--max-in-flight", c.MaxInFlight, api.MinBudget),
+		atLeast("--max-in-flight", c.MaxInFlight, httpapi.MinBudget),
 	)
 }
 

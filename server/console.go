@@ -7,13 +7,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 // demoChannel is what the start-up banner publishes to, and the console shows.
 const demoChannel = "public:demo"
 
-var errSpentLink = push.Unauthorized.Errorf("this link has been used, is over ten minutes old, or is another node's; get a new one with: thump console")
+var errSpentLink = model.Unauthorized.Errorf("this link has been used, is over ten minutes old, or is another node's; get a new one with: thump console")
 
 // ConsoleLink returns what follows the console's address in a link that signs in with the first of
 // [Config.APIKeys], once and within ten minutes. It is empty if there is no such key.

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/pattern"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 // apiKeyName is what logs and metrics call each of [Config.APIKeys].
@@ -53,7 +52,7 @@ func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // addTo starts its errors with the field that is wrong.
 func (k Key) addTo(keys *auth.Keys) error {
-	if err := push.CheckName("name", k.Name); err != nil {
+	if err := model.CheckName("name", k.Name); err != nil {
 		return err
 	}
 	can, err := auth.ParsePermissions(k.Can)
@@ -68,7 +67,7 @@ func (k Key) addTo(keys *auth.Keys) error {
 		return errors.New("can: control and token reach every user and channel, so a key with channels cannot have them; use a second key")
 	}
 	for _, text := range k.Channels {
-		if err := pattern.CheckForTargets(text); err != nil {
+		if err := model.CheckTargetPattern(text); err != nil {
 			return fmt.Errorf("channels: %w", err)
 		}
 	}

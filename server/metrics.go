@@ -1,8 +1,8 @@
 package server
 
 import (
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/version"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
 )
 
 type labels = map[string]string
@@ -10,7 +10,7 @@ type labels = map[string]string
 // addMetrics exposes the figures that the parts keep for themselves.
 func (n *node) addMetrics() {
 	m := n.metrics
-	m.Gauge("thump_build_info", "Always 1; the label has the version.", labels{"version": version.String()}, func() float64 { return 1 })
+	m.Gauge("thump_build_info", "Always 1; the label has the version.", labels{"version": run.Version()}, func() float64 { return 1 })
 	m.Gauge("thump_connections", "Open WebSocket connections.", nil, func() float64 { return float64(n.hub.Stats().Connections) })
 	m.Gauge("thump_connections_max", "The most connections that this node takes.", nil, func() float64 { return float64(n.Sessions.MaxConnections) })
 	m.Gauge("thump_unsent_bytes", "Bytes that wait for sockets.", nil, func() float64 { return float64(n.hub.Stats().Unsent) })
@@ -28,7 +28,7 @@ func (n *node) addMetrics() {
 		m.Counter("thump_connections_dropped_total", "Connections that this node closed for their client's fault.", labels{"reason": reason},
 			func() float64 { return float64(count()) })
 	}
-	for _, state := range push.States {
+	for _, state := range model.States {
 		m.Gauge("thump_tasks", "Tasks on record in the whole cluster.", labels{"state": string(state)},
 			func() float64 { return float64(n.Tasks.Counted()[state]) })
 	}

@@ -7,26 +7,25 @@ import (
 	"sync/atomic"
 
 	"github.com/thump/thump/hub"
-	"github.com/thump/thump/internal/api"
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/intake"
-	"github.com/thump/thump/internal/metrics"
-	"github.com/thump/thump/internal/native"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/pusher"
-	"github.com/thump/thump/internal/services"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/session/auth"
 	"github.com/thump/thump/internal/task"
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/transport/amqp"
+	"github.com/thump/thump/internal/transport/httpapi"
+	"github.com/thump/thump/internal/transport/native"
+	"github.com/thump/thump/internal/transport/pusher"
 )
 
 // A node is the services and the protocols that reach them, wired together.
 type node struct {
-	api.API
+	httpapi.API
 	config  *Config
 	name    string
 	backend *backend
-	metrics *metrics.Metrics
+	metrics *run.Metrics
 	hub     *hub.Hub
 	native  *native.Handler
 	pusher  *pusher.Server
@@ -42,7 +41,7 @@ func newNode(c *Config, p parsed) (n *node, err error) {
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	n = &node{config: c, name: cmp.Or(c.NodeName, host+"-"+strings.ToLower(push.NewID()[:4])), metrics: metrics.New()}
+	n = &node{config: c, name: cmp.Or(c.NodeName, host+"-"+strings.ToLower(model.NewID()[:4])), metrics: run.NewMetrics()}
 	if n.Keys, err = c.keys(); err != nil {
 		return nil, err
 	}
@@ -60,7 +59,7 @@ func newNode(c *Config, p parsed) (n *node, err error) {
 
 func (n *node) start(p parsed) {
 	c := n.config
-	monitor := &work.Monitor{Log: c.Logger, Failures: n.metrics.LoopFailures, DependencyDown: n.backend.down}
+	monitor := &run.Monitor{Log: c.Logger, Failures: n.metrics.LoopFailures, DependencyDown: n.backend.down}
 	n.hub = hub.New(hub.Config{
 		PingInterval: c.PingInterval, Compress: c.Compress,
 		MaxMessage: int64(c.MaxClientMessage), MaxUnsent: int64(c.MaxUnsent), MaxUnsentTotal: int64(c.MaxNodeUnsent),
@@ -73,14 +72,14 @@ func (n *node) start(p parsed) {
 	})
 
 	n.Parser = codec.Parser{MaxData: int(c.MaxData), CheckEvent: p.apps.CheckEvent}
-	n.Budget = api.NewBudget(int(c.MaxInFlight))
+	n.Budget = httpapi.NewBudget(int(c.MaxInFlight))
 	n.Answered = n.requestRecorder()
 	n.pusher = pusher.Open(pusher.Config{API: &n.API, Apps: p.apps, Node: n.name, Hub: n.hub, Metrics: n.metrics, Monitor: monitor, Log: c.Logger})
 	n.native = native.NewHandler(native.Config{
 		Node: n.name, Origins: p.origins, Hub: n.hub, Sessions: n.Sessions, Metrics: n.metrics, Log: c.Logger,
 		PingInterval: c.PingInterval, MaxMessage: int64(c.MaxClientMessage),
 	})
-	amqp := intake.New(intake.Config{
+	amqp := amqp.New(amqp.Config{
 		Parser: n.Parser, Broker: n.backend.Broker, Streams: n.Streams, Tasks: n.Tasks, Metrics: n.metrics, Monitor: monitor, Log: c.Logger,
 	})
 	n.Listen(amqp.Broadcast, func(err error) { amqp.Refuse("broadcast", err) })

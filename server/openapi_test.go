@@ -10,7 +10,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/thump/thump/internal/api"
+	"github.com/thump/thump/internal/transport/httpapi"
 )
 
 // test/openapi holds the requests and answers against the description.
@@ -28,7 +28,7 @@ func TestOpenAPIDescribesEachRouteAndNoOther(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	spec, err := openapi3.NewLoader().LoadFromData(api.OpenAPI)
+	spec, err := openapi3.NewLoader().LoadFromData(httpapi.OpenAPI)
 	if err != nil {
 		t.Fatal(err)
 	}

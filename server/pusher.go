@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/pusher"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/transport/pusher"
 )
 
 // A PusherApp is an app for Pusher's clients and SDKs.

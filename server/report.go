@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/thump/thump/internal/cluster"
-	"github.com/thump/thump/internal/metrics"
-	"github.com/thump/thump/internal/version"
+	"github.com/thump/thump/internal/run"
 )
 
 // reporter returns a function that describes the node, with its rates since the call before.
@@ -16,12 +15,12 @@ func (n *node) reporter() func() cluster.Node {
 	return func() cluster.Node {
 		stats := n.hub.Stats()
 		return cluster.Node{
-			ID: n.name, Version: version.String(), StartedAt: startedAt, Draining: n.draining.Load(),
+			ID: n.name, Version: run.Version(), StartedAt: startedAt, Draining: n.draining.Load(),
 			Connections:         stats.Connections,
-			Channels:            int(metrics.Level(n.metrics.Channels)),
-			PushesPerSecond:     pushes.rate(metrics.Count(n.metrics.Pushes)),
+			Channels:            int(run.GaugeValue(n.metrics.Channels)),
+			PushesPerSecond:     pushes.rate(run.CounterValue(n.metrics.Pushes)),
 			DeliveriesPerSecond: deliveries.rate(float64(stats.Deliveries)),
-			AttemptsPerSecond:   attempts.rate(metrics.Count(n.metrics.Attempts)),
+			AttemptsPerSecond:   attempts.rate(run.CounterValue(n.metrics.Attempts)),
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 // requestRecorder returns what counts and logs the requests that need a key. It names each by its
@@ -28,7 +28,7 @@ func (n *node) requestRecorder() func(echo.Context, *auth.Key, error) {
 		if strings.HasPrefix(c.Path(), "/v1/") || strings.HasPrefix(c.Path(), "/apps/") {
 			n.metrics.Requests.WithLabelValues(c.Path(), strconv.Itoa(c.Response().Status), name).Inc()
 		}
-		if err != nil && push.CodeOf(err) == push.Forbidden && warnings[name] != nil {
+		if err != nil && model.CodeOf(err) == model.Forbidden && warnings[name] != nil {
 			warnings[name].Do(func() {
 				log.Warn("refused a request beyond its key's limits", "key", name, "method", request.Method, "route", c.Path(), "error", err)
 			})

@@ -3,7 +3,7 @@ package server
 import (
 	"cmp"
 
-	"github.com/thump/thump/internal/auth"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 // fillSecrets gives a single node the secrets that its flags do not.

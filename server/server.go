@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/version"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 // closeTime is the end of a drain that is kept for answering requests and letting go of the brokers.
@@ -78,7 +78,7 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	defer cancel()
 
 	s.config.Logger.Info("listening", "address", s.Addr().String(), "admin_address", s.AdminAddr().String(),
-		"mode", s.node.backend.mode, "node", s.node.name, "version", version.String())
+		"mode", s.node.backend.mode, "node", s.node.name, "version", run.Version())
 	failed := make(chan error, len(s.listeners))
 	for i, l := range s.listeners {
 		l.http.Handler = s.node.router(i == len(s.listeners)-1)

@@ -8,9 +8,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/version"
-	"github.com/thump/thump/internal/work"
 )
 
 // readiness says how the node stands, and each of its brokers.
@@ -38,7 +37,7 @@ func (n *node) readiness() (status string, brokers map[string]string) {
 
 // awaitBrokers notices the start even if nobody asks, so that a later fault does not look like starting.
 func (n *node) awaitBrokers(ctx context.Context) {
-	for n.readiness(); !n.started.Load() && work.Sleep(ctx, 50*time.Millisecond); {
+	for n.readiness(); !n.started.Load() && run.Sleep(ctx, 50*time.Millisecond); {
 		n.readiness()
 	}
 }
@@ -58,7 +57,7 @@ func (n *node) ready(c echo.Context) error {
 func (n *node) status(c echo.Context) error {
 	status, brokers := n.readiness()
 	answer := echo.Map{
-		"status": status, "brokers": brokers, "node": n.name, "version": version.String(), "mode": n.backend.mode,
+		"status": status, "brokers": brokers, "node": n.name, "version": run.Version(), "mode": n.backend.mode,
 		"retry_interval": n.config.RetryInterval.Seconds(), "max_retries": n.config.MaxRetries,
 	}
 	if apps := n.pusher.Apps.Statuses(); apps != nil {

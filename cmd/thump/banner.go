@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/thump/thump/internal/auth"
+	"github.com/thump/thump/internal/session/auth"
 	"github.com/thump/thump/server"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/thump/thump/internal/configfile"
-	"github.com/thump/thump/internal/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
+	"github.com/thump/thump/internal/cli/textlist"
 	"github.com/thump/thump/server"
 )
 

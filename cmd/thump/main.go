@@ -15,8 +15,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/thump/thump/internal/cli"
-	"github.com/thump/thump/internal/configfile"
-	"github.com/thump/thump/internal/timetext"
+	"github.com/thump/thump/internal/cli/configfile"
+	"github.com/thump/thump/internal/format/timetext"
 )
 
 type commands struct {

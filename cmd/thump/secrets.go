@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/thump/thump/internal/textlist"
+	"github.com/thump/thump/internal/cli/textlist"
 )
 
 // An entry of a list of secrets that is shorter than these is most likely a part of one that has a comma.

@@ -11,8 +11,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/thump/thump/internal/cli"
-	"github.com/thump/thump/internal/configfile"
-	"github.com/thump/thump/internal/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
+	"github.com/thump/thump/internal/cli/textlist"
 	"github.com/thump/thump/server"
 )
 

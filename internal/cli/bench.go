@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/bench"
+	"github.com/thump/thump/internal/cli/bench"
 )
 
 type benchCommands struct {

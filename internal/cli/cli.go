@@ -5,7 +5,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/thump/thump/internal/version"
+	"github.com/thump/thump/internal/run"
 )
 
 // Commands is the grammar, for kong. Its caller binds a context and a mapper for durations.
@@ -32,6 +32,6 @@ type Commands struct {
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
-	_, err := fmt.Println("thump", version.String())
+	_, err := fmt.Println("thump", run.Version())
 	return err
 }

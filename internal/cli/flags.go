@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thump/thump/internal/textlist"
-	"github.com/thump/thump/internal/timetext"
+	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/format/timetext"
 )
 
 // readNames returns the list of a flag such as --users, or that of its -file, which has one name a line.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 type groupCommands struct {
@@ -39,7 +39,7 @@ func (c *groupGetCommand) Run(ctx context.Context) error {
 			return printJSON(group)
 		}
 		var heading, counts []string
-		for _, state := range slices.Concat(push.States, []push.State{"skipped"}) {
+		for _, state := range slices.Concat(model.States, []model.State{"skipped"}) {
 			if n, given := group.Tasks[string(state)]; given {
 				heading, counts = append(heading, strings.ToUpper(string(state))), append(counts, strconv.Itoa(n))
 			}

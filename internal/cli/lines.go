@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/textlist"
+	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/format/codec"
 )
 
 // batchBytes ends a batch. It is under the 1 MiB that proxies allow by default, unless lines are huge.

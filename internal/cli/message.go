@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/textlist"
+	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/format/codec"
 )
 
 const fromStdin = "-"

@@ -14,9 +14,9 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/configfile"
-	"github.com/thump/thump/internal/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
+	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 type outputFlags struct {
@@ -101,7 +101,7 @@ func relative(t time.Time) string {
 		text = fmt.Sprintf("%.0fs", span.Seconds())
 	case span < 2*time.Hour:
 		text = fmt.Sprintf("%.0fm", span.Minutes())
-	case span < 2*push.Day:
+	case span < 2*model.Day:
 		text = fmt.Sprintf("%.0fh", span.Hours())
 	default:
 		text = fmt.Sprintf("%.0fd", span.Hours()/24)

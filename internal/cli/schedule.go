@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/cron"
+	"github.com/thump/thump/internal/task/schedule"
 )
 
 type scheduleCommands struct {
@@ -37,7 +37,7 @@ Examples:
 
 func (c *schedulePutCommand) Run(ctx context.Context) error {
 	// Unquoted, the line's other fields would pass for DATA, and the message would be about that.
-	if _, err := cron.Parse(c.Cron, time.UTC); err != nil {
+	if _, err := schedule.ParseCron(c.Cron, time.UTC); err != nil {
 		return fmt.Errorf("--cron %w", err)
 	}
 	task, users, err := c.task(ctx)

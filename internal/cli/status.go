@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 type statusCommand struct {
@@ -86,7 +86,7 @@ func (r report) print() error {
 	if brokers != nil {
 		facts = append(facts, []string{"Brokers", strings.Join(brokers, ", ")})
 	}
-	for _, state := range push.States {
+	for _, state := range model.States {
 		tasks = append(tasks, fmt.Sprint(r.Tasks[string(state)], " ", state))
 	}
 	if r.Tasks != nil {

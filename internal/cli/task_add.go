@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/timetext"
-	"github.com/thump/thump/internal/zone"
+	"github.com/thump/thump/internal/format/timetext"
 )
 
 // taskFlags are what a task and the task of a schedule share.
@@ -106,7 +105,7 @@ func (c *taskAddCommand) dueAt() (at time.Time, err error) {
 	case c.At == "":
 		return at, nil
 	case c.TZ != "":
-		if local, err = zone.Load(c.TZ); err != nil {
+		if local, err = timetext.LoadZone(c.TZ); err != nil {
 			return at, fmt.Errorf("--tz %w", err)
 		}
 	}

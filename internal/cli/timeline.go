@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/textlist"
+	"github.com/thump/thump/internal/cli/textlist"
 )
 
 type timelineCommand struct {

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work"
 )
 
 // A Node is what a node says of itself.
@@ -37,16 +37,16 @@ type Config struct {
 	Records store.Records
 	// Report describes this node. It is called at each renewal of the lease, one call at a time.
 	Report  func() Node
-	Monitor *work.Monitor
+	Monitor *run.Monitor
 	Log     *slog.Logger
 }
 
 // A Membership is this node's place in the cluster.
 type Membership struct {
 	Config
-	background *work.Group
+	background *run.Group
 	leases     *store.Table[lease]
-	lapsed     work.Signal
+	lapsed     run.Signal
 	renewals   int          // owned by renew
 	format     atomic.Int64 // the store's, when it was last read
 
@@ -60,12 +60,12 @@ type Membership struct {
 func Join(config Config) *Membership {
 	m := &Membership{
 		Config:     config,
-		background: work.NewGroup(),
+		background: run.NewGroup(),
 		leases:     store.NewTable(config.Records, leaseSchema),
-		lapsed:     work.NewSignal(),
-		leaseID:    push.NewID(),
+		lapsed:     run.NewSignal(),
+		leaseID:    model.NewID(),
 	}
-	m.background.Every(config.Monitor.Loop("lease renewal"), renewInterval, nil, m.renew)
+	m.background.Every(config.Monitor.Loop("lease renewal"), run.Timers.LeaseRenewal, nil, m.renew)
 	m.background.Every(config.Monitor.Loop("format upgrade"), time.Second, nil, m.upgrade)
 	return m
 }
@@ -99,7 +99,7 @@ func (m *Membership) Peers(ctx context.Context) (map[string]string, error) {
 	// What has cost this node its lease may have cost the others theirs.
 	own, lapsed := m.Lease()
 	if leases[own] == nil || leases[own].Retired || lapsed != "" && !m.steady() {
-		return nil, push.Unavailable.Errorf("the nodes are registering with Redis; try again in a few seconds")
+		return nil, model.Unavailable.Errorf("the nodes are registering with Redis; try again in a few seconds")
 	}
 	peers := map[string]string{}
 	for id, l := range leases {

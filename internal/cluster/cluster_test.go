@@ -9,10 +9,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work"
-	"github.com/thump/thump/internal/work/worktest"
 )
 
 // oldStore is a store of format 1 until it is upgraded, and can be cut off or emptied.
@@ -40,12 +40,12 @@ func (s *oldStore) Upgrade(context.Context) error {
 // startMixed starts a node of today's beside one that writes its lease as format 1 has it.
 func startMixed(t *testing.T) (m *Membership, s *oldStore, killOld func()) {
 	s = &oldStore{Records: store.NewMemoryRecords()}
-	monitor, table := worktest.Monitor(t), store.NewTable(s, leaseSchema)
+	monitor, table := runtest.Monitor(t), store.NewTable(s, leaseSchema)
 	m = Join(Config{Records: s, Report: func() Node { return Node{ID: "new"} }, Monitor: monitor, Log: monitor.Log})
-	old, reaper := work.NewGroup(), work.NewGroup()
-	old.Every(monitor.Loop("old"), renewInterval, nil, func(ctx context.Context) error {
+	old, reaper := run.NewGroup(), run.NewGroup()
+	old.Every(monitor.Loop("old"), run.Timers.LeaseRenewal, nil, func(ctx context.Context) error {
 		return table.Edit(ctx, "old", func(tx *store.Tx[lease]) {
-			tx.Put(lease{Node: Node{ID: "web1", Version: "v1.0"}, Until: tx.Now.Add(LeaseTime)})
+			tx.Put(lease{Node: Node{ID: "web1", Version: "v1.0"}, Until: tx.Now.Add(run.Timers.Lease)})
 		})
 	})
 	reaper.Every(monitor.Loop("reaper"), time.Second, nil, func(ctx context.Context) error {
@@ -62,7 +62,7 @@ func startMixed(t *testing.T) (m *Membership, s *oldStore, killOld func()) {
 func wantOldFormat(t *testing.T, m *Membership, s *oldStore) {
 	t.Helper()
 	err := m.Require(t.Context(), store.Format, "an inbox")
-	if s.upgraded.Load() || m.Supports(store.Format) || push.CodeOf(err) != push.Unavailable ||
+	if s.upgraded.Load() || m.Supports(store.Format) || model.CodeOf(err) != model.Unavailable ||
 		!strings.Contains(err.Error(), `an inbox needs every node to run this release; upgrade node "web1" (version v1.0)`) {
 		t.Fatalf("upgraded: %v; got %v", s.upgraded.Load(), err)
 	}
@@ -77,9 +77,9 @@ func TestTheFormatMovesOnOnlyAfterTheLastOlderNodeHasGone(t *testing.T) {
 			t.Fatalf("got %+v, %v", nodes, err)
 		}
 		killOld()
-		time.Sleep(LeaseTime - renewInterval)
+		time.Sleep(run.Timers.Lease - run.Timers.LeaseRenewal)
 		wantOldFormat(t, m, s)
-		time.Sleep(renewInterval + 3*time.Second)
+		time.Sleep(run.Timers.LeaseRenewal + 3*time.Second)
 		if err := m.Require(t.Context(), store.Format, "an inbox"); err != nil || !s.upgraded.Load() {
 			t.Fatalf("upgraded: %v; got %v", s.upgraded.Load(), err)
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -28,9 +28,9 @@ func (m *Membership) Require(ctx context.Context, format int, feature string) er
 		return err
 	}
 	if older := olderNodes(leases, format); len(older) > 0 {
-		return push.Unavailable.Errorf("%s needs every node to run this release; upgrade %s", feature, strings.Join(older, ", "))
+		return model.Unavailable.Errorf("%s needs every node to run this release; upgrade %s", feature, strings.Join(older, ", "))
 	}
-	return push.Unavailable.Errorf("%s needs format %d, which the cluster is about to move to; try again in a few seconds", feature, format)
+	return model.Unavailable.Errorf("%s needs format %d, which the cluster is about to move to; try again in a few seconds", feature, format)
 }
 
 // olderNodes names the nodes that do not read the format. One whose lease has run out counts until

@@ -5,18 +5,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work"
 )
 
 const (
-	// LeaseTime is how long a lease holds after its last renewal.
-	LeaseTime     = 8 * time.Second
-	renewInterval = 2 * time.Second
-	// steadyTime is how long a node must have reached the store before it takes others for dead.
-	// After an outage of the store every lease has run out, and all nodes need the time to renew.
-	steadyTime = 4 * time.Second
 	// leaseRetention is how long a lease is kept after its end, in case a write of its node lands late.
 	leaseRetention = time.Minute
 
@@ -44,12 +38,12 @@ func (m *Membership) Lease() (current, lapsed string) {
 }
 
 // Lapsed is notified when this node has taken a new lease. Its records must then be written again.
-func (m *Membership) Lapsed() work.Signal { return m.lapsed }
+func (m *Membership) Lapsed() run.Signal { return m.lapsed }
 
 func (m *Membership) steady() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return time.Since(m.steadySince) >= steadyTime && time.Since(m.renewedAt) <= steadyTime
+	return time.Since(m.steadySince) >= run.Timers.LeaseGrace && time.Since(m.renewedAt) <= run.Timers.LeaseGrace
 }
 
 func (m *Membership) renew(ctx context.Context) error {
@@ -60,7 +54,7 @@ func (m *Membership) renew(ctx context.Context) error {
 		stored := cmp.Or(tx.Value, &lease{})
 		lapsed = stored.Retired || stored.Renewals < m.renewals
 		if !lapsed {
-			next.Until = tx.Now.Add(LeaseTime)
+			next.Until = tx.Now.Add(run.Timers.Lease)
 			tx.Put(next)
 		}
 	})
@@ -74,7 +68,7 @@ func (m *Membership) renew(ctx context.Context) error {
 	m.renewals = next.Renewals
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if time.Since(m.renewedAt) > steadyTime {
+	if time.Since(m.renewedAt) > run.Timers.LeaseGrace {
 		m.steadySince = time.Now()
 	}
 	m.renewedAt = time.Now()
@@ -86,12 +80,12 @@ func (m *Membership) replaceLease(ctx context.Context) error {
 	m.steadySince = time.Now() // the store may have lost the others' leases too
 	m.mu.Unlock()
 	// The old lease's records stay a moment, so that a user who is recorded again in time never left.
-	if err := m.retire(ctx, m.leaseID, steadyTime); err != nil {
+	if err := m.retire(ctx, m.leaseID, run.Timers.LeaseGrace); err != nil {
 		return err
 	}
 	m.Log.Warn("this node's lease had lapsed; registering its users again")
 	m.mu.Lock()
-	m.lapsedID, m.leaseID, m.renewals = m.leaseID, push.NewID(), 0
+	m.lapsedID, m.leaseID, m.renewals = m.leaseID, model.NewID(), 0
 	m.mu.Unlock()
 	m.lapsed.Notify()
 	return m.renew(ctx)

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -26,10 +27,10 @@ func TestPeersAreUnknownWhileLeasesMayBeMissing(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantAfter(0, "map[] false")
-		wantAfter(renewInterval, "map[] false")
-		wantAfter(steadyTime, "map[old:web1] true")
+		wantAfter(run.Timers.LeaseRenewal, "map[] false")
+		wantAfter(run.Timers.LeaseGrace, "map[old:web1] true")
 
 		killOld()
-		wantAfter(LeaseTime+2*time.Second, "map[] true")
+		wantAfter(run.Timers.Lease+2*time.Second, "map[] true")
 	})
 }

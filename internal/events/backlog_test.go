@@ -11,9 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/metrics"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work/worktest"
 	"github.com/thump/thump/mq"
 )
 
@@ -45,7 +45,7 @@ func webhookTo(t *testing.T, name string, endpoint http.RoundTripper) *Webhook {
 
 // start fills in the rest of the configuration. The outbox ends with the test.
 func start(t *testing.T, config Config) *Outbox {
-	config.Broker, config.Metrics, config.Monitor, config.Log = mq.InProcess(), metrics.New(), worktest.Monitor(t), slog.New(slog.DiscardHandler)
+	config.Broker, config.Metrics, config.Monitor, config.Log = mq.InProcess(), run.NewMetrics(), runtest.Monitor(t), slog.New(slog.DiscardHandler)
 	if config.Records == nil {
 		config.Records = store.NewMemoryRecords()
 	}
@@ -73,7 +73,7 @@ func addDone(t *testing.T, o *Outbox, count int, data string) {
 }
 
 func counted(o *Outbox, l lane, result string) int {
-	return int(metrics.Count(o.Metrics.Events.WithLabelValues(string(l), result)))
+	return int(run.CounterValue(o.Metrics.Events.WithLabelValues(string(l), result)))
 }
 
 func waiting(t *testing.T, o *Outbox, index string) int {

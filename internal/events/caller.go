@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work"
 )
 
 // longestWait is between two calls for an event, whatever the endpoint asks for.
@@ -21,8 +21,8 @@ type caller struct {
 	*Webhook
 	outbox   *Outbox
 	workers  chan struct{} // a token for each call under way
-	loop     *work.Loop
-	endpoint work.Outage
+	loop     *run.Loop
+	endpoint run.Outage
 	backlog  backlog
 
 	mu          sync.Mutex
@@ -30,14 +30,15 @@ type caller struct {
 }
 
 func (o *Outbox) startCaller(w *Webhook) *caller {
+	name := "the webhook"
+	if w.lane != webhookLane {
+		name += " of " + string(w.lane)
+	}
 	c := &caller{
 		Webhook: w, outbox: o, workers: make(chan struct{}, webhookWorkers), loop: o.Monitor.Loop(string(w.lane) + " calls"),
-		endpoint: work.Outage{Log: o.Log, Name: "the webhook", Settle: 5 * time.Second},
+		endpoint: run.Outage{Log: o.Log, Down: name + " is down", Back: name + " is back", Settle: run.Timers.OutageSettle},
 	}
 	c.backlog.counting.Interval = time.Second
-	if w.lane != webhookLane {
-		c.endpoint.Name += " of " + string(w.lane)
-	}
 	o.run(w.lane, c.callAll)
 	return c
 }
@@ -50,7 +51,7 @@ func (c *caller) callAll(ctx context.Context, keys []string) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		for c.pauseLeft() > 0 && work.Sleep(ctx, c.pauseLeft()) {
+		for c.pauseLeft() > 0 && run.Sleep(ctx, c.pauseLeft()) {
 			continue // a call that was under way may have made the pause longer
 		}
 		c.outbox.background.Go(func(ctx context.Context) {

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thump/thump/internal/batch"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work"
 )
 
 const (
@@ -30,7 +30,7 @@ type claims struct {
 	mu      sync.Mutex
 	waiting []*Claim
 	bytes   int
-	wake    work.Signal
+	wake    run.Signal
 }
 
 func (c *claims) hasRoom() bool {
@@ -52,7 +52,7 @@ func (o *Outbox) AddClaimed(t Type, now time.Time, data []byte) ([]store.Op, *Cl
 	if !o.Exchange || len(data) > maxClaimedBody || !o.claims.hasRoom() {
 		return o.Add(t, now, data), nil
 	}
-	e := Event{ID: push.NewID(), Type: t, At: now, Data: data}
+	e := Event{ID: model.NewID(), Type: t, At: now, Data: data}
 	claim := &Claim{record: e.record(exchangeLane, e.body())}
 	claim.CheckAt = now.Add(firstClaim)
 	ops := o.table.Insert(claim.key(), claim.record)
@@ -82,7 +82,7 @@ func (o *Outbox) sendClaimed(ctx context.Context) error {
 	if len(claimed) == 0 {
 		return nil
 	}
-	defer work.Sleep(ctx, gatherTime)
+	defer run.Sleep(ctx, gatherTime)
 	records, stored := make([]record, len(claimed)), make([]store.Inserted, len(claimed))
 	for i, claim := range claimed {
 		records[i], stored[i] = claim.record, claim.stored

@@ -6,16 +6,16 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/metrics"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work/worktest"
 	"github.com/thump/thump/mq"
 )
 
 func TestAClaimedEventLeavesOnceAlsoIfItsNodeForgetsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		broker, records := mq.InProcess(), store.NewMemoryRecords()
-		o := New(Config{Records: records, Broker: broker, Exchange: true, Metrics: metrics.New(), Monitor: worktest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
+		o := New(Config{Records: records, Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: runtest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
 		defer o.Close()
 		defer broker.Close()
 		causes := store.NewTable(records, store.Schema[int]{Name: "cause", Indexes: func(string, *int) []store.IndexEntry { return nil }})
@@ -36,7 +36,7 @@ func TestAClaimedEventLeavesOnceAlsoIfItsNodeForgetsIt(t *testing.T) {
 		for i, wait := range []time.Duration{time.Second, time.Minute} {
 			time.Sleep(wait)
 			left, _ := o.table.Count(t.Context(), exchangeLane.index())
-			if sent := metrics.Count(o.Metrics.Events.WithLabelValues("exchange", "sent")); int(sent) != i+1 || left != 1-i {
+			if sent := run.CounterValue(o.Metrics.Events.WithLabelValues("exchange", "sent")); int(sent) != i+1 || left != 1-i {
 				t.Errorf("after %v, %v were sent and %d are left", wait, sent, left)
 			}
 		}

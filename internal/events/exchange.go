@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/thump/thump/internal/batch"
+	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/mq"
 )

@@ -11,16 +11,15 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/metrics"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work"
 	"github.com/thump/thump/mq"
 )
 
 const (
 	// life is how long an event is tried.
-	life = push.Day
+	life = model.Day
 	// claimTime is how long a node that has taken an event is left alone with it.
 	claimTime    = 15 * time.Second
 	pollInterval = time.Second
@@ -37,8 +36,8 @@ type Config struct {
 	// Exchange says that there is a RabbitMQ to publish every event to.
 	Exchange bool
 	Webhooks Webhooks
-	Metrics  *metrics.Metrics
-	Monitor  *work.Monitor
+	Metrics  *run.Metrics
+	Monitor  *run.Monitor
 	Log      *slog.Logger
 }
 
@@ -46,11 +45,11 @@ type Config struct {
 type Outbox struct {
 	Config
 	table      *store.Table[record]
-	background *work.Group
+	background *run.Group
 	claims     claims
 	topic      *mq.Topic
 	readAtOnce int // how many of the exchange's events to read next; owned by publishDue
-	signals    map[lane]work.Signal
+	signals    map[lane]run.Signal
 	callers    map[*Webhook]*caller
 
 	dropLog, refusalLog rate.Sometimes
@@ -60,16 +59,16 @@ type Outbox struct {
 func New(config Config) *Outbox {
 	o := &Outbox{
 		Config:     config,
-		background: work.NewGroup(),
+		background: run.NewGroup(),
 		table:      store.NewTable(config.Records, schema),
-		signals:    map[lane]work.Signal{},
+		signals:    map[lane]run.Signal{},
 		callers:    map[*Webhook]*caller{},
 		dropLog:    rate.Sometimes{Interval: time.Minute},
 		refusalLog: rate.Sometimes{Interval: time.Minute},
 	}
 	if config.Exchange {
 		o.topic = config.Broker.Topic("events")
-		o.claims.wake = work.NewSignal()
+		o.claims.wake = run.NewSignal()
 		o.run(exchangeLane, o.publishDue)
 		o.background.Every(config.Monitor.Loop("claimed events"), time.Hour, o.claims.wake, o.sendClaimed)
 	}
@@ -96,7 +95,7 @@ func (o *Outbox) Add(t Type, now time.Time, data []byte) (ops []store.Op) {
 	if !o.Wanted(t) {
 		return nil
 	}
-	e := Event{ID: push.NewID(), Type: t, At: now, Data: data}
+	e := Event{ID: model.NewID(), Type: t, At: now, Data: data}
 	if o.Exchange {
 		r := e.record(exchangeLane, e.body())
 		ops = o.table.Insert(r.key(), r)
@@ -126,9 +125,9 @@ func (o *Outbox) Flush() {
 
 // run keeps handing send the keys of a lane's events that are new, or that nobody has seen to in time.
 func (o *Outbox) run(l lane, send func(ctx context.Context, keys []string) error) {
-	o.signals[l] = work.NewSignal()
+	o.signals[l] = run.NewSignal()
 	o.background.Every(o.Monitor.Loop(string(l)+" events"), pollInterval, o.signals[l], func(ctx context.Context) error {
-		defer work.Sleep(ctx, gatherTime)
+		defer run.Sleep(ctx, gatherTime)
 		return o.table.WalkDue(ctx, l.index(), 0, func(keys []string) error { return send(ctx, keys) })
 	})
 }

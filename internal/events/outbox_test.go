@@ -10,9 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/metrics"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/work/worktest"
 	"github.com/thump/thump/mq"
 )
 
@@ -65,7 +65,7 @@ func TestAnEventIsRetriedWithGrowingDelaysForADay(t *testing.T) {
 		}
 		endpoint, broker, records := new(failing), mq.InProcess(), store.NewMemoryRecords()
 		webhook.client.Transport = endpoint
-		o := New(Config{Records: records, Broker: broker, Webhooks: Webhooks{webhook}, Metrics: metrics.New(), Monitor: worktest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
+		o := New(Config{Records: records, Broker: broker, Webhooks: Webhooks{webhook}, Metrics: run.NewMetrics(), Monitor: runtest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
 		began := time.Now()
 		causes := store.NewTable(records, store.Schema[int]{Name: "cause", Indexes: func(string, *int) []store.IndexEntry { return nil }})
 		err = causes.Edit(t.Context(), "a", func(tx *store.Tx[int]) {
@@ -84,7 +84,7 @@ func TestAnEventIsRetriedWithGrowingDelaysForADay(t *testing.T) {
 		}
 		last := endpoint.calls[len(endpoint.calls)-1].Sub(began)
 		left, _ := o.table.Count(t.Context(), webhookLane.index())
-		dropped := metrics.Count(o.Metrics.Events.WithLabelValues("webhook", "dropped"))
+		dropped := run.CounterValue(o.Metrics.Events.WithLabelValues("webhook", "dropped"))
 		if err != nil || last < life-time.Hour || last > life || len(endpoint.calls) > 50 || left != 0 || dropped != 1 {
 			t.Errorf("%d calls, the last after %v; %d events left and %v dropped; %v", len(endpoint.calls), last, left, dropped, err)
 		}

@@ -3,7 +3,7 @@ package events
 import (
 	"time"
 
-	"github.com/thump/thump/internal/codec"
+	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/store"
 )
 

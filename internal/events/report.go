@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/batch"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -61,7 +61,7 @@ func (c *caller) store(ctx context.Context, report Report) error {
 		return err
 	}
 	defer o.signals[c.lane].Notify()
-	r := record{Lane: c.lane, ID: cmp.Or(report.Key, push.NewID()), Body: string(report.Body)}
+	r := record{Lane: c.lane, ID: cmp.Or(report.Key, model.NewID()), Body: string(report.Body)}
 	return o.table.Edit(ctx, r.key(), func(tx *store.Tx[record]) {
 		if tx.Value == nil {
 			r.CreatedAt, r.CheckAt, r.KeepUntil = tx.Now, dueNow(tx.Now), tx.Now.Add(report.Window)

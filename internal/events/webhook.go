@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thump/thump/internal/timetext"
-	"github.com/thump/thump/internal/version"
+	"github.com/thump/thump/internal/format/timetext"
+	"github.com/thump/thump/internal/run"
 )
 
 const (
@@ -66,7 +66,7 @@ func (w *Webhook) post(ctx context.Context, r *record) (pause time.Duration, err
 		return 0, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "thump/"+version.String())
+	request.Header.Set("User-Agent", "thump/"+run.Version())
 	if err := w.Sign(request.Header, r.ID, []byte(r.Body)); err != nil {
 		return 0, err
 	}

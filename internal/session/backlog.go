@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 const (
@@ -44,7 +44,7 @@ func (b *backlog) sendAll(s *Session) {
 }
 
 // send sends an attempt now if the client has room, and else later.
-func (b *backlog) send(s *Session, attempt push.Attempt) {
+func (b *backlog) send(s *Session, attempt model.Attempt) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if (b.job == nil || len(b.job.deferred) == 0) && s.sendAttempt(attempt) {

@@ -1,6 +1,6 @@
 package session
 
-import "github.com/thump/thump/internal/push"
+import "github.com/thump/thump/internal/model"
 
 // A Conn is a client's connection, as its dialect presents it. No method blocks or calls the session.
 type Conn interface {
@@ -9,8 +9,8 @@ type Conn interface {
 	Close(cause Cause, reason string)
 	// Unsubscribed says that the node has ended a subscription.
 	Unsubscribed(channel string, reason Reason)
-	SendAttempt(push.Attempt)
-	SendTaskEnd(push.TaskEnd)
+	SendAttempt(model.Attempt)
+	SendTaskEnd(model.TaskEnd)
 }
 
 // A Cause is why the node closes a connection.

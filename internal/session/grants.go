@@ -5,19 +5,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/control"
-	"github.com/thump/thump/internal/pattern"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/control"
 )
 
 // A Grant lets a session subscribe to one channel. It has an identity of its own, which need not
 // be the session's. [Session.Authorize] makes one from Thump's tokens, and a dialect may make its own.
 type Grant struct {
 	Channel string // as the client names it
-	Target  push.Target
+	Target  model.Target
 	// Member is who subscribes. Its user is empty for an anonymous client.
-	Member push.Member
+	Member model.Member
 	// Presence says that the member is listed in the channel.
 	Presence bool
 	// Open says that the channel needs no token of its own, so that no removal can refuse it.
@@ -33,19 +32,19 @@ type Grant struct {
 // checkRemoval says why the user's removal from the channel still counts against the grant.
 func (g *Grant) checkRemoval(removal control.Revocation) error {
 	if !g.Open && removal.Refuses(g.IssuedAt) {
-		return push.Forbidden.Errorf("the backend removed this user from %q; a grant needs an iat after that", push.Excerpt(g.Channel))
+		return model.Forbidden.Errorf("the backend removed this user from %q; a grant needs an iat after that", model.Excerpt(g.Channel))
 	}
 	return nil
 }
 
 // isBuiltIn reports whether the channel comes with signing in.
-func isBuiltIn(channel string) bool { return channel == string(push.All) || channel == push.Me }
+func isBuiltIn(channel string) bool { return channel == string(model.All) || channel == model.Me }
 
 func checkChannel(channel string) error {
 	if isBuiltIn(channel) {
 		return nil
 	}
-	return push.CheckChannel(channel)
+	return model.CheckChannel(channel)
 }
 
 func (p *Policy) isPresence(channel string) bool {
@@ -54,22 +53,22 @@ func (p *Policy) isPresence(channel string) bool {
 
 // IsPublic reports whether a client needs no grant for the channel.
 func (p *Policy) IsPublic(channel string) bool {
-	return channel != push.Me && p.Public.Match(channel) && !p.isPresence(channel) && p.Reserved.Find(channel) == ""
+	return channel != model.Me && p.Public.Match(channel) && !p.isPresence(channel) && p.Reserved.Find(channel) == ""
 }
 
 // grants reports whether a token's patterns cover the channel. For a reserved one, a pattern must have its prefix too.
-func (p *Policy) grants(patterns auth.Patterns, channel string) bool {
+func (p *Policy) grants(patterns model.Patterns, channel string) bool {
 	prefix := p.Reserved.Find(channel)
-	return slices.ContainsFunc(patterns, func(text string) bool { return strings.HasPrefix(text, prefix) && pattern.Match(text, channel) })
+	return slices.ContainsFunc(patterns, func(text string) bool { return strings.HasPrefix(text, prefix) && model.MatchPattern(text, channel) })
 }
 
 // BuiltInChannels returns those of @all and @me that the session may have.
 func (s *Session) BuiltInChannels() []string {
 	switch {
 	case s.user != "":
-		return []string{string(push.All), push.Me}
-	case s.manager.IsPublic(string(push.All)):
-		return []string{string(push.All)}
+		return []string{string(model.All), model.Me}
+	case s.manager.IsPublic(string(model.All)):
+		return []string{string(model.All)}
 	}
 	return nil
 }
@@ -96,21 +95,21 @@ func (s *Session) Authorize(channel, channelToken string) (_ Grant, err error) {
 
 func (s *Session) grantLocked(channel string, channelToken *auth.Claims) (Grant, error) {
 	policy := &s.manager.Policy
-	grant := Grant{Channel: channel, Target: push.Target(channel), Member: push.Member{User: s.user}, Presence: policy.isPresence(channel)}
+	grant := Grant{Channel: channel, Target: model.Target(channel), Member: model.Member{User: s.user}, Presence: policy.isPresence(channel)}
 	if channelToken != nil && time.Now().Before(channelToken.ExpiresAt) {
 		grant.channelToken, grant.IssuedAt = channelToken, channelToken.IssuedAt
 	}
 	switch {
 	case policy.IsPublic(channel), s.user != "" && isBuiltIn(channel):
-		if channel == push.Me {
-			grant.Target = push.User(s.user)
+		if channel == model.Me {
+			grant.Target = model.User(s.user)
 		}
 		grant.Open = true
 		return grant, nil
-	case s.user == "" && (channel == push.Me || grant.Presence):
-		return Grant{}, push.Forbidden.Errorf("%q needs a token, with a sub and for a presence channel a channels claim", push.Excerpt(channel))
+	case s.user == "" && (channel == model.Me || grant.Presence):
+		return Grant{}, model.Forbidden.Errorf("%q needs a token, with a sub and for a presence channel a channels claim", model.Excerpt(channel))
 	case s.user == "":
-		return Grant{}, push.Forbidden.Errorf("%q is not in --public-channels; connect with a token whose channels claim has it", push.Excerpt(channel))
+		return Grant{}, model.Forbidden.Errorf("%q is not in --public-channels; connect with a token whose channels claim has it", model.Excerpt(channel))
 	}
 
 	grant.Member.Info = s.claims.Info
@@ -119,7 +118,7 @@ func (s *Session) grantLocked(channel string, channelToken *auth.Claims) (Grant,
 	}
 	byToken := policy.grants(s.claims.Channels, channel)
 	if !byToken && grant.channelToken == nil {
-		return Grant{}, push.Forbidden.Errorf("%q is not in the token's channels claim or in --public-channels; grant it there, or with a channel token", push.Excerpt(channel))
+		return Grant{}, model.Forbidden.Errorf("%q is not in the token's channels claim or in --public-channels; grant it there, or with a channel token", model.Excerpt(channel))
 	}
 	if byToken && s.claims.IssuedAt.After(grant.IssuedAt) {
 		grant.IssuedAt = s.claims.IssuedAt

@@ -3,7 +3,7 @@ package session
 import (
 	"context"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -16,8 +16,8 @@ const (
 
 // A History is the answer to a client's request for older pushes.
 type History struct {
-	Target  push.Target
-	Entries []push.Entry
+	Target  model.Target
+	Entries []model.Entry
 	More    bool
 }
 
@@ -38,7 +38,7 @@ func (s *Session) ReadHistory(channel, before string, limit int, reply func(Hist
 		return err
 	}
 	if s.readings >= maxReadings {
-		return push.Limit.Errorf("%d requests for history are waiting; read their answers first", maxReadings)
+		return model.Limit.Errorf("%d requests for history are waiting; read their answers first", maxReadings)
 	}
 	s.readings++
 	s.client.Pace(s.manager.background, &reading{s, channel, before, limit, reply})

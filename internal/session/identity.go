@@ -4,14 +4,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 var (
 	errChannelToken = errors.New("a token with a channel claim is for a subscribe frame, and cannot stand for a connection")
 	errReservedUser = errors.New("token's sub is reserved for the users of an app")
-	errRevoked      = push.Forbidden.Errorf("token is revoked; it needs an iat after the revocation")
+	errRevoked      = model.Forbidden.Errorf("token is revoked; it needs an iat after the revocation")
 )
 
 // SignIn gives the session the user of a token. If it reports false, it has closed the connection.
@@ -83,15 +83,15 @@ func (s *Session) verify(token, channel string) (*auth.Claims, error) {
 	case errors.Is(err, auth.ErrUnavailable):
 		return nil, err
 	case err != nil:
-		return nil, push.Forbidden.Errorf("%v", err)
+		return nil, model.Forbidden.Errorf("%v", err)
 	case s.user == "":
-		return nil, push.Forbidden.Errorf("this connection has no user; connect with a token of the same sub")
+		return nil, model.Forbidden.Errorf("this connection has no user; connect with a token of the same sub")
 	case claims.User != s.user:
-		return nil, push.Forbidden.Errorf("token's sub is not this connection's user")
+		return nil, model.Forbidden.Errorf("token's sub is not this connection's user")
 	case channel == "" && claims.Channel != "":
-		return nil, push.Forbidden.Errorf("%v", errChannelToken)
+		return nil, model.Forbidden.Errorf("%v", errChannelToken)
 	case claims.Channel != channel:
-		return nil, push.Forbidden.Errorf("token needs the channel claim %q; a token for the connection goes in a refresh frame", push.Excerpt(channel))
+		return nil, model.Forbidden.Errorf("token needs the channel claim %q; a token for the connection goes in a refresh frame", model.Excerpt(channel))
 	case s.revocation.Refuses(claims.IssuedAt):
 		return nil, errRevoked
 	}

@@ -13,29 +13,27 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/control"
-	"github.com/thump/thump/internal/metrics"
-	"github.com/thump/thump/internal/pattern"
-	"github.com/thump/thump/internal/presence"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/stream"
+	"github.com/thump/thump/internal/channel/presence"
+	"github.com/thump/thump/internal/channel/stream"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/control"
+	"github.com/thump/thump/internal/session/timeline"
 	"github.com/thump/thump/internal/task"
-	"github.com/thump/thump/internal/timeline"
-	"github.com/thump/thump/internal/work"
 )
 
 // drainSpacing is the longest wait between two closes of a drain, which keeps a small one quick.
 const drainSpacing = 10 * time.Millisecond
 
 // ErrDraining is why a node that is stopping admits nobody.
-var ErrDraining = push.Unavailable.Errorf("this node is stopping; connect again")
+var ErrDraining = model.Unavailable.Errorf("this node is stopping; connect again")
 
 // Policy says how many may connect, and to what.
 type Policy struct {
-	Public, Presence auth.Patterns
+	Public, Presence model.Patterns
 	// Reserved marks the channels and the users of other dialects, which Thump's tokens reach only by name.
-	Reserved       pattern.Prefixes
+	Reserved       model.Prefixes
 	MaxConnections int
 	MaxChannels    int
 	Rate           float64 // client messages a second
@@ -51,14 +49,14 @@ type Config struct {
 	Tracker     *presence.Tracker
 	Tasks       *task.Tasks
 	Timeline    *timeline.Recorder
-	Metrics     *metrics.Metrics
+	Metrics     *run.Metrics
 }
 
 // A Manager has all the sessions of one node.
 type Manager struct {
 	Config
-	background *work.Group
-	resend     work.Signal
+	background *run.Group
+	resend     run.Signal
 	admitted   atomic.Int64
 	overRate   atomic.Uint64
 	draining   atomic.Bool
@@ -71,7 +69,7 @@ type Manager struct {
 
 // NewManager returns a manager with no sessions yet. Close their connections first, and then call Close.
 func NewManager(config Config) *Manager {
-	m := &Manager{Config: config, background: work.NewGroup(), resend: work.NewSignal(), all: map[*Session]struct{}{}, byUser: map[string][]*Session{}}
+	m := &Manager{Config: config, background: run.NewGroup(), resend: run.NewSignal(), all: map[*Session]struct{}{}, byUser: map[string][]*Session{}}
 	m.senders.limits = map[sender]senderLimits{}
 	m.background.Go(func(ctx context.Context) { m.Revocations.Follow(ctx, m.applyRevocations) })
 	m.background.Go(m.resendTasks)
@@ -93,7 +91,7 @@ func (m *Manager) Admit() error {
 	if m.admitted.Add(1) > int64(m.MaxConnections) {
 		m.Release()
 		m.Metrics.Refused.WithLabelValues("full").Inc()
-		return push.Unavailable.Errorf("this node has its %d connections (--max-connections)", m.MaxConnections)
+		return model.Unavailable.Errorf("this node has its %d connections (--max-connections)", m.MaxConnections)
 	}
 	return nil
 }

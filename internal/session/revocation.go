@@ -7,14 +7,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/thump/thump/internal/control"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/control"
 )
 
 // maxRechecks is how many sessions read their revocations at once, so that they share round trips.
 const maxRechecks = 256
 
-var errDisconnected = push.Forbidden.Errorf("disconnected by the backend")
+var errDisconnected = model.Forbidden.Errorf("disconnected by the backend")
 
 // applyRevocations ends what the backend has revoked. A session holds its lock while it waits for
 // the store, and the next revocations wait for this call, so it waits for no session's lock.

@@ -14,10 +14,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/services"
-	"github.com/thump/thump/internal/services/servicestest"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
+	"github.com/thump/thump/internal/node/services/servicestest"
+	"github.com/thump/thump/internal/session/auth"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -38,8 +38,8 @@ func TestAStalledJWKSDelaysNoRevocation(t *testing.T) {
 		refreshing, joining, idle := n.ConnectAs("ann"), n.ConnectAs("ann"), n.ConnectAs("bob")
 		var waiting sync.WaitGroup
 		defer waiting.Wait()
-		waiting.Go(func() { wantCode(t, refreshing.Refresh(unknownKey, nil), push.Unavailable, "--jwks-url") })
-		waiting.Go(func() { wantCode(t, joining.Join("a", unknownKey), push.Unavailable, "--jwks-url") })
+		waiting.Go(func() { wantCode(t, refreshing.Refresh(unknownKey, nil), model.Unavailable, "--jwks-url") })
+		waiting.Go(func() { wantCode(t, joining.Join("a", unknownKey), model.Unavailable, "--jwks-url") })
 		synctest.Wait()
 
 		n.Must(errors.Join(n.Revocations.Disconnect(t.Context(), "ann", false), n.Revocations.Disconnect(t.Context(), "bob", false)))
@@ -65,7 +65,7 @@ type stalledHistory struct {
 	reached, released chan struct{}
 }
 
-func (h stalledHistory) Heads(ctx context.Context, targets []push.Target, touch store.Touch) ([]store.Head, error) {
+func (h stalledHistory) Heads(ctx context.Context, targets []model.Target, touch store.Touch) ([]store.Head, error) {
 	if slices.Contains(targets, "stalled") {
 		close(h.reached)
 		<-h.released

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 const (
@@ -23,28 +23,28 @@ const (
 // Publish gives the channel's other subscribers a volatile push from the session's user. It keeps a copy of data.
 func (s *Session) Publish(channel, event string, data []byte) error {
 	if !strings.HasPrefix(event, clientEventPrefix) {
-		return push.Invalid.Errorf("event must start with %q, so that it is not taken for the backend's", clientEventPrefix)
+		return model.Invalid.Errorf("event must start with %q, so that it is not taken for the backend's", clientEventPrefix)
 	}
 	from, err := s.Sender(channel)
 	if err != nil {
 		return err
 	}
-	m := push.Message{ID: push.NewID(), Event: event, Data: data, Exclude: s.ID(), From: from}
+	m := model.Message{ID: model.NewID(), Event: event, Data: data, Exclude: s.ID(), From: from}
 	if s.sendBytes == nil {
 		s.sendBytes = rate.NewLimiter(sendRate, sendBurst)
 	}
 	if !s.sendBytes.AllowN(time.Now(), m.Size()) {
 		s.manager.Metrics.Sends.WithLabelValues("refused").Inc()
-		return push.Limit.Errorf("a connection may send 64 KiB a second, and 256 KiB at once; send less")
+		return model.Limit.Errorf("a connection may send 64 KiB a second, and 256 KiB at once; send less")
 	}
 	m.Data = bytes.Clone(data)
-	return s.manager.Streams.SendFromClient(s.ctx, push.Target(channel), m)
+	return s.manager.Streams.SendFromClient(s.ctx, model.Target(channel), m)
 }
 
 // Sender returns the name under which the client may publish to a channel.
 func (s *Session) Sender(channel string) (string, error) {
 	if isBuiltIn(channel) {
-		return "", push.Forbidden.Errorf("only a backend may send to %s", channel)
+		return "", model.Forbidden.Errorf("only a backend may send to %s", channel)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -56,19 +56,19 @@ func (s *Session) Sender(channel string) (string, error) {
 		return sub.sender, nil
 	}
 	if s.manager.Reserved.Find(channel) != "" {
-		return "", push.Forbidden.Errorf("only its app's own clients may send to %q", push.Excerpt(channel))
+		return "", model.Forbidden.Errorf("only its app's own clients may send to %q", model.Excerpt(channel))
 	}
 	for _, claims := range []*auth.Claims{s.claims, sub.channelToken} {
 		if claims != nil && claims.Send.Match(channel) && !sub.removal.Refuses(claims.IssuedAt) {
 			return s.user, nil
 		}
 	}
-	return "", push.Forbidden.Errorf(`%q is not in the token's send claim; grant it there, or with "send": true in a channel token`, push.Excerpt(channel))
+	return "", model.Forbidden.Errorf(`%q is not in the token's send claim; grant it there, or with "send": true in a channel token`, model.Excerpt(channel))
 }
 
 func (s *Session) subscribedLocked(channel string) (*subscription, error) {
 	if sub := s.findLocked(channel); sub != nil {
 		return sub, nil
 	}
-	return nil, push.Forbidden.Errorf("this connection is not subscribed to %q; subscribe first", push.Excerpt(channel))
+	return nil, model.Forbidden.Errorf("this connection is not subscribed to %q; subscribe first", model.Excerpt(channel))
 }

@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/control"
-	"github.com/thump/thump/internal/fanout"
-	"github.com/thump/thump/internal/presence"
-	"github.com/thump/thump/internal/timeline"
+	"github.com/thump/thump/internal/channel/fanout"
+	"github.com/thump/thump/internal/channel/presence"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/control"
+	"github.com/thump/thump/internal/session/timeline"
 )
 
 // A Session is one client. An idle one has no goroutine. Its dialect calls it from one goroutine at a time.

@@ -7,16 +7,16 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/services"
-	"github.com/thump/thump/internal/services/servicestest"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
+	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/session"
+	"github.com/thump/thump/internal/session/auth"
 )
 
-func wantCode(t *testing.T, err error, code push.Code, says string) {
+func wantCode(t *testing.T, err error, code model.Code, says string) {
 	t.Helper()
-	if err == nil || push.CodeOf(err) != code || !strings.Contains(err.Error(), says) {
+	if err == nil || model.CodeOf(err) != code || !strings.Contains(err.Error(), says) {
 		t.Errorf("got %v, want %s with %q", err, code, says)
 	}
 }
@@ -46,13 +46,13 @@ func TestWhoMaySubscribeToWhat(t *testing.T) {
 				n.Must(err)
 				c.client.Want("subscribed " + c.channel)
 			} else {
-				wantCode(t, err, push.Forbidden, c.says)
+				wantCode(t, err, model.Forbidden, c.says)
 			}
 		}
-		wantCode(t, ann.Join("@user:bob", ""), push.Invalid, "@")
+		wantCode(t, ann.Join("@user:bob", ""), model.Invalid, "@")
 
-		n.Publish(push.User("ann"), "mine")
-		n.Publish(push.User("bob"), "his")
+		n.Publish(model.User("ann"), "mine")
+		n.Publish(model.User("bob"), "his")
 		n.Publish("order:1", "once")
 		ann.Want("push mine", "push once")
 		anonymous.Want()
@@ -62,7 +62,7 @@ func TestWhoMaySubscribeToWhat(t *testing.T) {
 func TestADialectsOwnGrantHasItsOwnIdentity(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		grant := func(user string) session.Grant {
-			return session.Grant{Channel: "room", Target: "app:room", Presence: true, Member: push.Member{User: user, Info: []byte("1")}}
+			return session.Grant{Channel: "room", Target: "app:room", Presence: true, Member: model.Member{User: user, Info: []byte("1")}}
 		}
 		first, second := n.Connect(""), n.Connect("")
 		n.Must(first.JoinWith(grant("ann")))
@@ -97,7 +97,7 @@ func TestARevocationEndsWhatIsOlderThanIt(t *testing.T) {
 		ann, bob := n.Connect(old), n.ConnectAs("bob", "*")
 		n.Must(errors.Join(ann.Join("a", ""), bob.Join("a", ""), n.Revocations.Unsubscribe(t.Context(), "ann", "a")))
 		ann.Want("subscribed a", "unsubscribed a removed")
-		wantCode(t, ann.Join("a", ""), push.Forbidden, "removed this user")
+		wantCode(t, ann.Join("a", ""), model.Forbidden, "removed this user")
 		n.Must(ann.Join("a", n.Token("ann", auth.Grant{Channel: "a"}, time.Hour)))
 
 		n.Must(n.Revocations.Disconnect(t.Context(), "ann", true))
@@ -119,9 +119,9 @@ func TestLimitsOfConnectionsChannelsAndRate(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		c := n.ConnectAs("ann")
 		synctest.Wait()
-		wantCode(t, n.Sessions.Admit(), push.Unavailable, "--max-connections")
+		wantCode(t, n.Sessions.Admit(), model.Unavailable, "--max-connections")
 		n.Must(errors.Join(c.Join("public:a", ""), c.Join("@me", "")))
-		wantCode(t, c.Join("public:b", ""), push.Limit, "--max-channels")
+		wantCode(t, c.Join("public:b", ""), model.Limit, "--max-channels")
 		n.AddTasks(`{"user":"ann","id":"t","data":0}`)
 		c.Want("subscribed public:a", "subscribed @me", "task t 1")
 
@@ -156,6 +156,6 @@ func TestADrainClosesEveryoneAndAdmitsNobody(t *testing.T) {
 		n.Sessions.Drain(time.Second)
 		a.Want("closed restarting")
 		b.Want("closed restarting")
-		wantCode(t, n.Sessions.Admit(), push.Unavailable, "stopping")
+		wantCode(t, n.Sessions.Admit(), model.Unavailable, "stopping")
 	})
 }

@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/control"
-	"github.com/thump/thump/internal/presence"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/stream"
-	"github.com/thump/thump/internal/timeline"
+	"github.com/thump/thump/internal/channel/presence"
+	"github.com/thump/thump/internal/channel/stream"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/control"
+	"github.com/thump/thump/internal/session/timeline"
 )
 
 // A subscription is a channel that a session has.
 type subscription struct {
 	channel      string
-	target       push.Target
+	target       model.Target
 	sender       string             // see Grant.Sender
 	channelToken *auth.Claims       // nil unless one grants the channel
 	removal      control.Revocation // the user's from this channel, as it was at subscribing
@@ -26,14 +26,14 @@ type subscription struct {
 // A Confirm function tells a client that it is subscribed, before the channel's first push. Pushes
 // go on from the cursor. members is nil outside a presence channel, and must not be kept. The
 // function must not block or call the session.
-type Confirm func(cursor string, members *push.Members)
+type Confirm func(cursor string, members *model.Members)
 
 func (sub *subscription) withMembers(confirm Confirm) func(cursor string) {
 	return func(cursor string) {
 		if sub.presence == nil {
 			confirm(cursor, nil)
 		} else {
-			sub.presence.Confirm(func(members push.Members) { confirm(cursor, &members) })
+			sub.presence.Confirm(func(members model.Members) { confirm(cursor, &members) })
 		}
 	}
 }
@@ -66,7 +66,7 @@ func (s *Session) Subscribe(grant Grant, start Start, confirm Confirm) (err erro
 	defer s.mu.Unlock()
 	m, existing := s.manager, s.findLocked(grant.Channel)
 	if existing == nil && !isBuiltIn(grant.Channel) && s.countLocked() >= m.MaxChannels {
-		return push.Limit.Errorf("a connection may have %d channels (--max-channels); unsubscribe from one", m.MaxChannels)
+		return model.Limit.Errorf("a connection may have %d channels (--max-channels); unsubscribe from one", m.MaxChannels)
 	}
 	removal, err := s.readRemovalLocked(grant.Channel)
 	if err = cmp.Or(err, grant.checkRemoval(removal)); err != nil {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/task"
-	"github.com/thump/thump/internal/work"
 )
 
 // maxAnswering is how many of a client's acks are stored at once. Its further messages wait.
@@ -15,7 +15,7 @@ const maxAnswering = 64
 // resendSpacing spreads the reads of pending tasks after a gap in the bus, which every node may have had.
 const resendSpacing = time.Millisecond
 
-var errNoTasks = push.Forbidden.Errorf("only a connection with a token has tasks; connect with one whose sub is the user")
+var errNoTasks = model.Forbidden.Errorf("only a connection with a token has tasks; connect with one whose sub is the user")
 
 // StartTasks sends the session its user's pending tasks, and from then on every attempt. It does
 // nothing without a user.
@@ -44,7 +44,7 @@ func (m *Manager) resendTasks(ctx context.Context) {
 		case <-m.resend:
 		}
 		for _, s := range m.snapshot() {
-			if s.takesTasks.Load() && work.Sleep(ctx, resendSpacing) {
+			if s.takesTasks.Load() && run.Sleep(ctx, resendSpacing) {
 				s.backlog.sendAll(s)
 			}
 		}
@@ -55,7 +55,7 @@ func (m *Manager) resendTasks(ctx context.Context) {
 func (s *Session) StartTaskEnds() { s.takesEnds.Store(true) }
 
 // ReceiveAttempt takes an attempt from the relay.
-func (m *Manager) ReceiveAttempt(user string, attempt push.Attempt) {
+func (m *Manager) ReceiveAttempt(user string, attempt model.Attempt) {
 	m.eachOf(user, func(s *Session) {
 		if s.takesTasks.Load() {
 			s.backlog.send(s, attempt)
@@ -64,7 +64,7 @@ func (m *Manager) ReceiveAttempt(user string, attempt push.Attempt) {
 }
 
 // ReceiveTaskEnd takes the end of a task from the relay.
-func (m *Manager) ReceiveTaskEnd(user string, end push.TaskEnd) {
+func (m *Manager) ReceiveTaskEnd(user string, end model.TaskEnd) {
 	m.eachOf(user, func(s *Session) {
 		if s.takesEnds.Load() {
 			s.conn.SendTaskEnd(end)
@@ -73,7 +73,7 @@ func (m *Manager) ReceiveTaskEnd(user string, end push.TaskEnd) {
 }
 
 // sendAttempt reports false, and sends nothing, while the client has much unread.
-func (s *Session) sendAttempt(attempt push.Attempt) bool {
+func (s *Session) sendAttempt(attempt model.Attempt) bool {
 	if !s.client.Conn.HasRoom() {
 		return false
 	}
@@ -83,7 +83,7 @@ func (s *Session) sendAttempt(attempt push.Attempt) bool {
 }
 
 // Check sends the end of each of these tasks that the client should no longer show.
-func (s *Session) Check(tasks []push.TaskRef) error {
+func (s *Session) Check(tasks []model.TaskRef) error {
 	if s.user == "" {
 		return errNoTasks
 	}

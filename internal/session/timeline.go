@@ -1,8 +1,8 @@
 package session
 
 import (
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/timeline"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/timeline"
 )
 
 // A Peer is where and how a client has connected, for the timeline.
@@ -40,6 +40,6 @@ func (s *Session) recordRefusal(channel string, err *error) {
 type resetRecorder Session
 
 // WasReset implements [stream.Observer].
-func (r *resetRecorder) WasReset(target push.Target) {
+func (r *resetRecorder) WasReset(target model.Target) {
 	(*Session)(r).record(timeline.Entry{Type: timeline.Reset, Channel: target.Channel()})
 }

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/fanout"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/channel/fanout"
+	"github.com/thump/thump/internal/model"
 )
 
 // Transient returns a session for one message that came without a connection. Nobody knows of it,
@@ -46,7 +46,7 @@ func (s *Session) Borrow(channel, channelToken string, sending bool) error {
 	}
 	if sending && grant.Presence {
 		if member, err := s.manager.Tracker.IsMember(s.ctx, channel, s.user); !member {
-			return cmp.Or(err, push.Forbidden.Errorf("this user is not a member of %q; subscribe first", push.Excerpt(channel)))
+			return cmp.Or(err, model.Forbidden.Errorf("this user is not a member of %q; subscribe first", model.Excerpt(channel)))
 		}
 	}
 	s.subscriptions = append(s.subscriptions, &subscription{channel: channel, target: grant.Target, channelToken: grant.channelToken, removal: removal})

@@ -5,7 +5,7 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 // Of the keys of five minutes, generated ones go unrecorded past the first limit, and publishers'
@@ -41,27 +41,27 @@ func (d *dedupe) rotate(now int64) {
 	}
 }
 
-func (d *dedupe) key(p push.Push) dedupeKey {
+func (d *dedupe) key(p model.Push) dedupeKey {
 	names := [2]string{string(p.Target), dedupeKeyOf(p)}
 	return dedupeKey{maphash.Comparable(d.seeds[0], names), maphash.Comparable(d.seeds[1], names)}
 }
 
-func (d *dedupe) roomFor(pushes []push.Push) error {
-	if len(d.current) >= maxKeys && slices.ContainsFunc(pushes, func(p push.Push) bool { return p.Key != "" }) {
+func (d *dedupe) roomFor(pushes []model.Push) error {
+	if len(d.current) >= maxKeys && slices.ContainsFunc(pushes, func(p model.Push) bool { return p.Key != "" }) {
 		return fmt.Errorf("a single node remembers at most %d ids in five minutes; wait, or leave id out", maxKeys)
 	}
 	return nil
 }
 
-func (d *dedupe) find(key dedupeKey, now int64) (push.Position, bool) {
+func (d *dedupe) find(key dedupeKey, now int64) (model.Position, bool) {
 	seen, ok := d.current[key]
 	if !ok {
 		seen, ok = d.previous[key]
 	}
-	return push.Position{Seq: seen.seq, Tag: seen.tag}, ok && now-seen.at < dedupeWindow.Milliseconds()
+	return model.Position{Seq: seen.seq, Tag: seen.tag}, ok && now-seen.at < dedupeWindow.Milliseconds()
 }
 
-func (d *dedupe) add(key dedupeKey, p push.Push, at push.Position, now int64) {
+func (d *dedupe) add(key dedupeKey, p model.Push, at model.Position, now int64) {
 	if p.Key != "" || len(d.current) < maxGeneratedKeys {
 		d.current[key] = firstSeen{seq: at.Seq, tag: at.Tag, at: now}
 	}

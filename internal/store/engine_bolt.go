@@ -13,7 +13,7 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/run"
 )
 
 // The buckets of thump.db. Numbers are written in decimal.
@@ -28,7 +28,7 @@ var (
 type File struct {
 	Records
 	db     *bbolt.DB
-	outage work.Outage
+	outage run.Outage
 }
 
 // OpenFile opens or makes thump.db in dir, and keeps other processes out until Close.
@@ -44,7 +44,7 @@ func OpenFile(dir string, log *slog.Logger) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w", path, err)
 	}
-	f := &File{db: db, outage: work.Outage{Log: log, Name: "the data directory", Settle: 5 * time.Second}}
+	f := &File{db: db, outage: run.Outage{Log: log, Down: "the data directory is down", Back: "the data directory is back", Settle: run.Timers.OutageSettle}}
 	epoch, err := f.prepare()
 	if err != nil {
 		return nil, errors.Join(err, db.Close())

@@ -7,7 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.etcd.io/bbolt"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/testenv"
 )
 
@@ -44,14 +44,14 @@ func TestRedisKeysOfFormatOneOpenAndNewerOnesAreRefused(t *testing.T) {
 	wantStoredThing(t, r)
 	h := r.Histories(roomy.ForAll())[0]
 	e := must(h.Read(ctx, "news", 4, upTo(1))).Entries[0]
-	if !e.Follows(push.Position{Seq: 4, Tag: 44}) || e.ID != "x" || string(e.Data) != "1" || add(t, h, "news", "x")[0].Position != e.Position {
+	if !e.Follows(model.Position{Seq: 4, Tag: 44}) || e.ID != "x" || string(e.Data) != "1" || add(t, h, "news", "x")[0].Position != e.Position {
 		t.Fatalf("got %+v", e)
 	}
 
 	r.client.Set(ctx, r.records.prefix+"record:thing:a", "2"+storedThing[1:], 0)
 	wantNewer(t, things(r).Edit(ctx, "a", (*Tx[thing]).Delete), "has version 2")
 	r.client.HSet(ctx, r.records.prefix+"meta", "format", Format+1)
-	_, err := h.Append(ctx, []push.Push{{Target: "news", Key: "y"}})
+	_, err := h.Append(ctx, []model.Push{{Target: "news", Key: "y"}})
 	wantNewer(t, err, "has format 3")
 }
 

@@ -6,8 +6,8 @@ import (
 	"hash/crc32"
 	"time"
 
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 )
 
 const (
@@ -20,13 +20,13 @@ const (
 // A History keeps the latest pushes of each target, in order.
 type History interface {
 	// Append adds the pushes in order. One whose key its target saw in the last five minutes is not added.
-	Append(ctx context.Context, pushes []push.Push) ([]Appended, error)
+	Append(ctx context.Context, pushes []model.Push) ([]Appended, error)
 	// Read returns the first of the entries that are kept and have a number above after.
-	Read(ctx context.Context, target push.Target, after uint64, limit Limit) (Page, error)
+	Read(ctx context.Context, target model.Target, after uint64, limit Limit) (Page, error)
 	// ReadBefore returns the last of the entries that are kept and have a number below before, oldest first.
-	ReadBefore(ctx context.Context, target push.Target, before uint64, limit Limit) (Page, error)
+	ReadBefore(ctx context.Context, target model.Target, before uint64, limit Limit) (Page, error)
 	// Heads returns where each target's history ends.
-	Heads(ctx context.Context, targets []push.Target, touch Touch) ([]Head, error)
+	Heads(ctx context.Context, targets []model.Target, touch Touch) ([]Head, error)
 	// Changes returns the heads that have moved since a position, which is zero at first. If over
 	// limit pushes came since, it may say only that some were missed.
 	Changes(ctx context.Context, after ChangePosition, limit int) (Changes, error)
@@ -38,7 +38,7 @@ type History interface {
 type Histories []History
 
 // Index returns which of the histories has the target. The rule is a part of the stored format.
-func (h Histories) Index(target push.Target) int {
+func (h Histories) Index(target model.Target) int {
 	if len(h) == 1 {
 		return 0
 	}
@@ -63,8 +63,8 @@ type Changes struct {
 
 // Moved says how far a target's history had come at some moment.
 type Moved struct {
-	Target push.Target
-	push.Position
+	Target model.Target
+	model.Position
 }
 
 // Retention says how much of a history is kept. The oldest entries go first.
@@ -75,17 +75,17 @@ type Retention struct {
 }
 
 // A Retainer gives each target its retention.
-type Retainer func(push.Target) Retention
+type Retainer func(model.Target) Retention
 
 // ForAll returns a retainer that gives every target this retention.
-func (r Retention) ForAll() Retainer { return func(push.Target) Retention { return r } }
+func (r Retention) ForAll() Retainer { return func(model.Target) Retention { return r } }
 
 func (r Retention) headTTL() time.Duration { return r.TTL + headGrace }
 
 // Appended is what became of a push.
 type Appended struct {
-	push.Position // for a duplicate, that of the first
-	Duplicate     bool
+	model.Position // for a duplicate, that of the first
+	Duplicate      bool
 	// Linked says that Prev is known. If not, the entry must be read from history.
 	Linked bool
 	Prev   uint64
@@ -93,11 +93,11 @@ type Appended struct {
 
 // dedupeKeyOf returns what tells a push from the others of its target. A generated id counts too,
 // so that a node can safely try again; a store that is short of room may leave it unrecorded.
-func dedupeKeyOf(p push.Push) string { return cmp.Or(p.Key, p.ID) }
+func dedupeKeyOf(p model.Push) string { return cmp.Or(p.Key, p.ID) }
 
 // A Head is the end of a history. Times are by the store's clock, in Unix milliseconds.
 type Head struct {
-	push.Position
+	model.Position
 	Epoch uint64 // changes when the store loses everything
 	Now   int64
 	// Horizon is how far back the store can vouch for the origin: before it, a whole history may
@@ -106,7 +106,7 @@ type Head struct {
 }
 
 // newHead gives the origin its time, for a history that has no entry yet.
-func newHead(p push.Position, epoch uint64, now, horizon int64) Head {
+func newHead(p model.Position, epoch uint64, now, horizon int64) Head {
 	if p.Seq == 0 {
 		p.At = now
 	}
@@ -119,15 +119,15 @@ type Limit struct{ Entries, Bytes int }
 // A Page is a run of entries, and the head at the moment they were read.
 type Page struct {
 	Head    Head
-	Entries []push.Entry
+	Entries []model.Entry
 	// Older says, after ReadBefore, that entries before these are kept too.
 	Older bool
 }
 
 // appendEntry adds a stored entry to the page. A damaged one is left out, and so counts as lost.
-func (p *Page) appendEntry(position push.Position, prev uint64, addedAt int64, stored []byte) {
+func (p *Page) appendEntry(position model.Position, prev uint64, addedAt int64, stored []byte) {
 	if message, err := codec.ParseStored(stored); err == nil {
-		p.Entries = append(p.Entries, push.Entry{Position: position, Prev: prev, Message: message, AddedAt: addedAt})
+		p.Entries = append(p.Entries, model.Entry{Position: position, Prev: prev, Message: message, AddedAt: addedAt})
 	}
 }
 

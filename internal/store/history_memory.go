@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 )
 
 const (
@@ -25,7 +25,7 @@ type memoryHistory struct {
 	epoch     uint64
 
 	mu        sync.Mutex
-	logs      map[push.Target]*memoryLog
+	logs      map[model.Target]*memoryLog
 	byUse     list.List                    // of *memoryLog, the longest unused first
 	byAge     map[time.Duration]*list.List // for each TTL, of *memoryEntry, the oldest first
 	bytes     int64
@@ -36,8 +36,8 @@ type memoryHistory struct {
 }
 
 type memoryLog struct {
-	target    push.Target
-	head      push.Position
+	target    model.Target
+	head      model.Position
 	retention Retention
 	byAge     *list.List // the history's, for this TTL
 	horizon   int64
@@ -49,7 +49,7 @@ type memoryLog struct {
 }
 
 type memoryEntry struct {
-	push.Position
+	model.Position
 	prev    uint64
 	body    *body
 	log     *memoryLog
@@ -64,7 +64,7 @@ type body struct {
 
 // NewMemoryHistory returns an empty history that holds at most maxBytes over all targets.
 func NewMemoryHistory(retention Retainer, maxBytes int64) History {
-	return &memoryHistory{retention: retention, maxBytes: maxBytes, epoch: newTag(), logs: map[push.Target]*memoryLog{}, dedupe: newDedupe(), byAge: map[time.Duration]*list.List{}}
+	return &memoryHistory{retention: retention, maxBytes: maxBytes, epoch: newTag(), logs: map[model.Target]*memoryLog{}, dedupe: newDedupe(), byAge: map[time.Duration]*list.List{}}
 }
 
 // lock also drops what has expired, and returns the time.
@@ -122,7 +122,7 @@ func (h *memoryHistory) dropOldestLocked(log *memoryLog) {
 }
 
 // useLocked returns the target's log, made if need be, and renews it.
-func (h *memoryHistory) useLocked(target push.Target, now int64) *memoryLog {
+func (h *memoryHistory) useLocked(target model.Target, now int64) *memoryLog {
 	log := h.logs[target]
 	if log == nil {
 		head, retention := h.headLocked(target, nil, now), h.retention(target)
@@ -138,14 +138,14 @@ func (h *memoryHistory) useLocked(target push.Target, now int64) *memoryLog {
 	return log
 }
 
-func (h *memoryHistory) headLocked(target push.Target, log *memoryLog, now int64) Head {
+func (h *memoryHistory) headLocked(target model.Target, log *memoryLog, now int64) Head {
 	if log == nil {
-		return newHead(push.Position{Tag: h.epoch}, h.epoch, now, max(now-h.retention(target).headTTL().Milliseconds(), h.forgotten))
+		return newHead(model.Position{Tag: h.epoch}, h.epoch, now, max(now-h.retention(target).headTTL().Milliseconds(), h.forgotten))
 	}
 	return newHead(log.head, h.epoch, now, log.horizon)
 }
 
-func (h *memoryHistory) Append(_ context.Context, pushes []push.Push) ([]Appended, error) {
+func (h *memoryHistory) Append(_ context.Context, pushes []model.Push) ([]Appended, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
 	if err := h.dedupe.roomFor(pushes); err != nil {
@@ -168,10 +168,10 @@ func (h *memoryHistory) Append(_ context.Context, pushes []push.Push) ([]Appende
 	return results, nil
 }
 
-func (h *memoryHistory) addLocked(target push.Target, body *body, now int64) Appended {
+func (h *memoryHistory) addLocked(target model.Target, body *body, now int64) Appended {
 	h.serial++
 	log := h.useLocked(target, now)
-	entry := &memoryEntry{Position: push.Position{Seq: log.head.Seq + 1, Tag: newTag()}, prev: log.head.Tag, body: body, log: log, addedAt: now}
+	entry := &memoryEntry{Position: model.Position{Seq: log.head.Seq + 1, Tag: newTag()}, prev: log.head.Tag, body: body, log: log, addedAt: now}
 	log.head = entry.Position
 	log.entries = append(log.entries, log.byAge.PushBack(entry))
 	log.bytes += int64(len(body.stored))
@@ -190,7 +190,7 @@ func (h *memoryHistory) addLocked(target push.Target, body *body, now int64) App
 	return Appended{Position: entry.Position, Linked: true, Prev: entry.prev}
 }
 
-func (h *memoryHistory) Read(_ context.Context, target push.Target, after uint64, limit Limit) (Page, error) {
+func (h *memoryHistory) Read(_ context.Context, target model.Target, after uint64, limit Limit) (Page, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
 	log := h.logs[target]
@@ -207,7 +207,7 @@ func (h *memoryHistory) Read(_ context.Context, target push.Target, after uint64
 	return page, nil
 }
 
-func (h *memoryHistory) ReadBefore(_ context.Context, target push.Target, before uint64, limit Limit) (Page, error) {
+func (h *memoryHistory) ReadBefore(_ context.Context, target model.Target, before uint64, limit Limit) (Page, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
 	log := h.logs[target]
@@ -227,7 +227,7 @@ func (h *memoryHistory) ReadBefore(_ context.Context, target push.Target, before
 	return page, nil
 }
 
-func (h *memoryHistory) Heads(_ context.Context, targets []push.Target, touch Touch) ([]Head, error) {
+func (h *memoryHistory) Heads(_ context.Context, targets []model.Target, touch Touch) ([]Head, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
 	heads := make([]Head, len(targets))

@@ -8,9 +8,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
 )
 
 var (
@@ -54,7 +54,7 @@ func (h redisHistory) runAs(ctx context.Context, s *redis.Script, args ...any) (
 		if !redis.HasErrorPrefix(err, "RESTARTED ") || time.Now().After(deadline) {
 			return answers, life, err
 		}
-		if p.probe(ctx) != nil || p.witness.awaitingOthers() && !work.Sleep(ctx, retryPause) {
+		if p.probe(ctx) != nil || p.witness.awaitingOthers() && !run.Sleep(ctx, retryPause) {
 			return nil, life, err
 		}
 	}
@@ -71,7 +71,7 @@ type arguments struct {
 	retention Retention // of the last target
 }
 
-func (h redisHistory) addTarget(args *arguments, target push.Target, then ...any) {
+func (h redisHistory) addTarget(args *arguments, target model.Target, then ...any) {
 	if r := h.retention(target); r != args.retention {
 		args.retention = r
 		args.list = append(args.list, "", r.Size, r.Bytes, r.TTL.Milliseconds(), r.headTTL().Milliseconds())
@@ -79,7 +79,7 @@ func (h redisHistory) addTarget(args *arguments, target push.Target, then ...any
 	args.list = append(append(args.list, string(target)), then...)
 }
 
-func (h redisHistory) Append(ctx context.Context, pushes []push.Push) ([]Appended, error) {
+func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]Appended, error) {
 	args := arguments{list: append(make([]any, 0, 6+4*len(pushes)), dedupeWindow.Milliseconds())}
 	tags := make([]uint64, len(pushes))
 	for i, p := range pushes {
@@ -109,7 +109,7 @@ func (h redisHistory) Append(ctx context.Context, pushes []push.Push) ([]Appende
 	return results, nil
 }
 
-func (h redisHistory) Read(ctx context.Context, target push.Target, after uint64, limit Limit) (Page, error) {
+func (h redisHistory) Read(ctx context.Context, target model.Target, after uint64, limit Limit) (Page, error) {
 	var args arguments
 	h.addTarget(&args, target, after, limit.Entries, limit.Bytes)
 	answers, err := h.run(ctx, readScript, args.list...)
@@ -119,7 +119,7 @@ func (h redisHistory) Read(ctx context.Context, target push.Target, after uint64
 	return parsePage(answers[0], answers[1:]), nil
 }
 
-func (h redisHistory) ReadBefore(ctx context.Context, target push.Target, before uint64, limit Limit) (Page, error) {
+func (h redisHistory) ReadBefore(ctx context.Context, target model.Target, before uint64, limit Limit) (Page, error) {
 	var args arguments
 	h.addTarget(&args, target, before, limit.Entries, limit.Bytes)
 	answers, err := h.run(ctx, readBeforeScript, args.list...)
@@ -136,14 +136,14 @@ func parsePage(head string, entries []string) Page {
 	page := Page{Head: parseHead(head)}
 	for _, entry := range entries {
 		f := fields(entry)
-		position, prev, addedAt := push.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next())
+		position, prev, addedAt := model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next())
 		f.next() // its offset
 		page.appendEntry(position, prev, addedAt, []byte(f))
 	}
 	return page
 }
 
-func (h redisHistory) Heads(ctx context.Context, targets []push.Target, touch Touch) ([]Head, error) {
+func (h redisHistory) Heads(ctx context.Context, targets []model.Target, touch Touch) ([]Head, error) {
 	args := arguments{list: append(make([]any, 0, 6+len(targets)), string(touch))}
 	for _, target := range targets {
 		h.addTarget(&args, target)
@@ -158,7 +158,7 @@ func (h redisHistory) Heads(ctx context.Context, targets []push.Target, touch To
 
 func parseHead(text string) Head {
 	f := fields(text)
-	return newHead(push.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next()), int64(f.next()))
+	return newHead(model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next()), int64(f.next()))
 }
 
 func (h redisHistory) Changes(ctx context.Context, after ChangePosition, limit int) (Changes, error) {
@@ -173,8 +173,8 @@ func (h redisHistory) Changes(ctx context.Context, after ChangePosition, limit i
 	for _, lines := range answers[2:] {
 		for line := range strings.SplitSeq(lines, "\n") {
 			f := fields(line)
-			position := push.Position{Seq: f.next(), Tag: f.next()}
-			changes.Moved = append(changes.Moved, Moved{push.Target(f), position})
+			position := model.Position{Seq: f.next(), Tag: f.next()}
+			changes.Moved = append(changes.Moved, Moved{model.Target(f), position})
 		}
 	}
 	return changes, nil

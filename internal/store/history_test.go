@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/testenv"
 )
 
@@ -27,17 +27,17 @@ func eachHistory(t *testing.T, retention Retention, test func(*testing.T, Histor
 const storedOverhead = int64(len(`"id":"i","data":}`))
 
 // add appends a push for each text, which is both its key and its data.
-func add(t *testing.T, h History, target push.Target, texts ...string) []Appended {
-	pushes := make([]push.Push, len(texts))
+func add(t *testing.T, h History, target model.Target, texts ...string) []Appended {
+	pushes := make([]model.Push, len(texts))
 	for i, text := range texts {
-		pushes[i] = push.Push{Target: target, Key: text[:min(len(text), 20)], Message: push.Message{ID: "i", Data: []byte(text)}}
+		pushes[i] = model.Push{Target: target, Key: text[:min(len(text), 20)], Message: model.Message{ID: "i", Data: []byte(text)}}
 	}
 	return must(h.Append(t.Context(), pushes))
 }
 
 func upTo(entries int) Limit { return Limit{Entries: entries, Bytes: 1 << 20} }
 
-func bodies(t *testing.T, h History, target push.Target, after uint64, limit int) string {
+func bodies(t *testing.T, h History, target model.Target, after uint64, limit int) string {
 	var texts []string
 	for _, e := range must(h.Read(t.Context(), target, after, upTo(limit))).Entries {
 		texts = append(texts, string(e.Data))
@@ -45,8 +45,8 @@ func bodies(t *testing.T, h History, target push.Target, after uint64, limit int
 	return strings.Join(texts, ",")
 }
 
-func headOf(t *testing.T, h History, target push.Target, touch Touch) Head {
-	return must(h.Heads(t.Context(), []push.Target{target}, touch))[0]
+func headOf(t *testing.T, h History, target model.Target, touch Touch) Head {
+	return must(h.Heads(t.Context(), []model.Target{target}, touch))[0]
 }
 
 func TestEntriesFormAChainFromTheOrigin(t *testing.T) {
@@ -251,12 +251,12 @@ func TestReadingBackwardsGivesTheNewestThatFit(t *testing.T) {
 }
 
 func TestEachTargetOfAListHasItsOwnRetention(t *testing.T) {
-	retentions := map[push.Target]Retention{"long": roomy, "short": {Size: 1, Bytes: 99, TTL: time.Hour}, "brief": {Size: 9, Bytes: 99, TTL: time.Millisecond}}
-	retainer := func(target push.Target) Retention { return retentions[target] }
+	retentions := map[model.Target]Retention{"long": roomy, "short": {Size: 1, Bytes: 99, TTL: time.Hour}, "brief": {Size: 9, Bytes: 99, TTL: time.Millisecond}}
+	retainer := func(target model.Target) Retention { return retentions[target] }
 	for name, h := range map[string]History{"memory": NewMemoryHistory(retainer, 1<<20), "redis": openRedis(t, testenv.Namespace(t)).Histories(retainer)[0]} {
 		for _, data := range []string{"1", "2"} {
-			m := push.Message{ID: data, Data: []byte(data)}
-			must(h.Append(t.Context(), []push.Push{{Target: "long", Message: m}, {Target: "short", Message: m}, {Target: "brief", Message: m}}))
+			m := model.Message{ID: data, Data: []byte(data)}
+			must(h.Append(t.Context(), []model.Push{{Target: "long", Message: m}, {Target: "short", Message: m}, {Target: "brief", Message: m}}))
 		}
 		eventually(t, "the brief entries to expire", func() bool { return bodies(t, h, "brief", 0, 9) == "" })
 		if got := bodies(t, h, "long", 0, 9) + "|" + bodies(t, h, "short", 0, 9); got != "1,2|2" {
@@ -268,12 +268,12 @@ func TestEachTargetOfAListHasItsOwnRetention(t *testing.T) {
 func TestMemoryCountsTheDataOfAListOnce(t *testing.T) {
 	h := NewMemoryHistory(roomy.ForAll(), 1<<20)
 	add(t, h, "other", "x")
-	pushes := slices.Repeat([]push.Push{{Message: push.Message{ID: "p", Data: make([]byte, 256<<10)}}}, 100)
+	pushes := slices.Repeat([]model.Push{{Message: model.Message{ID: "p", Data: make([]byte, 256<<10)}}}, 100)
 	for i := range pushes {
-		pushes[i].Target = push.User(fmt.Sprint(i))
+		pushes[i].Target = model.User(fmt.Sprint(i))
 	}
 	must(h.Append(t.Context(), pushes))
-	if bodies(t, h, "other", 0, 9) != "x" || len(bodies(t, h, push.User("0"), 0, 9)) != 256<<10 {
+	if bodies(t, h, "other", 0, 9) != "x" || len(bodies(t, h, model.User("0"), 0, 9)) != 256<<10 {
 		t.Error("entries were dropped")
 	}
 }

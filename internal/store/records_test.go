@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/testenv"
-	"github.com/thump/thump/internal/work/worktest"
 )
 
 // eachRecords is the contract suite's way of running a test against every implementation.
@@ -121,7 +121,7 @@ func TestAFollowerHearsOfItsTableOnly(t *testing.T) {
 		defer following.Wait()
 		defer cancel()
 		following.Go(func() {
-			things(records).Follow(ctx, worktest.Monitor(t).Loop("test"), func(_ context.Context, ids []string, missed bool) error {
+			things(records).Follow(ctx, runtest.Monitor(t).Loop("test"), func(_ context.Context, ids []string, missed bool) error {
 				heard <- fmt.Sprint(ids, missed)
 				return nil
 			})

@@ -10,7 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/run"
 )
 
 // redisTimeout leaves a caller the time to answer within five seconds.
@@ -22,11 +22,11 @@ type Redis struct {
 	partitions []*partition
 	records    *partition // the last one, which also has the timelines
 	log        *slog.Logger
-	background *work.Group
+	background *run.Group
 	damage     *Damage
 
 	healthMu sync.Mutex // keeps what is noted in the outage in order
-	outage   work.Outage
+	outage   run.Outage
 	// Every partition finds the same fault in Redis's settings, and one line is enough.
 	infoWarning, evictionWarning rate.Sometimes
 }
@@ -39,7 +39,8 @@ func DialRedis(address, namespace string, log *slog.Logger) (*Redis, error) {
 		return nil, err
 	}
 	r := &Redis{
-		client: client, log: log, background: work.NewGroup(), damage: newDamage(log), outage: work.Outage{Log: log, Name: "redis"},
+		client: client, log: log, background: run.NewGroup(), damage: newDamage(log),
+		outage:      run.Outage{Log: log, Down: "redis is down", Back: "redis is back", Permanent: isRefusal},
 		infoWarning: rate.Sometimes{Interval: time.Minute}, evictionWarning: rate.Sometimes{Interval: time.Minute},
 	}
 	for _, prefix := range r.prefixes(namespace) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/testenv"
 )
 
@@ -79,7 +79,7 @@ func TestAPartitionWaitsWhileItsSlotMovesAndLosesNothing(t *testing.T) {
 		appended, before := make(chan Appended), refusals()
 		go func() {
 			for t.Context().Err() == nil {
-				if results, err := h.Append(t.Context(), []push.Push{{Target: "a", Key: "during " + movedFirst}}); err == nil {
+				if results, err := h.Append(t.Context(), []model.Push{{Target: "a", Key: "during " + movedFirst}}); err == nil {
 					appended <- results[0]
 					return
 				}
@@ -134,7 +134,7 @@ func TestAFailoverResetsOnlyThePartitionThatLostAPush(t *testing.T) {
 	})
 	eventually(t, "the replica to serve", func() bool {
 		return !slices.ContainsFunc(histories, func(h History) bool {
-			_, err := h.Heads(t.Context(), []push.Target{"a"}, Look)
+			_, err := h.Heads(t.Context(), []model.Target{"a"}, Look)
 			return err != nil
 		})
 	})
@@ -151,7 +151,7 @@ func TestAShardRefusesNewWorkBeforeItIsFullAndTheOthersGoOn(t *testing.T) {
 	histories, large := r.Histories(roomy.ForAll()), strings.Repeat("x", 60<<10)
 	// The first five partitions are on one shard, and fill it together.
 	for i := 0; histories[i%5].Reserve(t.Context(), len(large)) == nil; i++ {
-		add(t, histories[i%5], push.Target(strconv.Itoa(i)), large)
+		add(t, histories[i%5], model.Target(strconv.Itoa(i)), large)
 	}
 	if used := must(strconv.Atoi(stat(cluster.MasterOf(r.partitions[0].prefix), "memory", "used_memory"))); used > limit*9/10 || used < limit*7/10 {
 		t.Errorf("refused with %d bytes used", used)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/run"
 )
 
 const probeInterval = time.Second
@@ -57,7 +57,7 @@ func (p *partition) watch(ctx context.Context) {
 		if err != nil || p.witness.awaitingOthers() {
 			pause /= 4
 		}
-		if !work.Sleep(ctx, pause) {
+		if !run.Sleep(ctx, pause) {
 			return
 		}
 	}
@@ -68,11 +68,7 @@ func (r *Redis) noteHealth(checked *partition, err error) {
 	r.healthMu.Lock()
 	defer r.healthMu.Unlock()
 	checked.health.Store(&health{err})
-	err = r.firstFault()
-	if before := r.outage.Err(); before != nil && isRefusal(err) && !isRefusal(before) {
-		r.log.Error("redis is down", "error", err)
-	}
-	r.outage.Note(err)
+	r.outage.Note(r.firstFault())
 }
 
 func (r *Redis) firstFault() error {
@@ -105,7 +101,7 @@ func (p *partition) probe(ctx context.Context) error {
 func (p *partition) probeOnce(ctx context.Context) error {
 	r := p.redis
 	life, serial := p.witness.confirmed()
-	answers, err := p.runUnchecked(ctx, probeScript, p.infoAllowed.Load(), p.witness.id, life, serial, newTag(), witnessWait.Milliseconds())
+	answers, err := p.runUnchecked(ctx, probeScript, p.infoAllowed.Load(), p.witness.id, life, serial, newTag(), run.Timers.RollbackCheck.Milliseconds())
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/thump/thump/internal/batch"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/batch"
 )
 
 // A partition is the keys with one prefix. It is a store in itself, with its own format, epoch,
@@ -51,7 +51,7 @@ func (r *Redis) prefixes(namespace string) (prefixes []string) {
 }
 
 func newPartition(r *Redis, prefix string) *partition {
-	p := &partition{redis: r, prefix: prefix, keys: []string{prefix + "meta", prefix + "none"}, witness: witness{id: push.NewID()}}
+	p := &partition{redis: r, prefix: prefix, keys: []string{prefix + "meta", prefix + "none"}, witness: witness{id: model.NewID()}}
 	p.format.Store(Format)
 	p.infoAllowed.Store(true)
 	p.probing.Flush = func(ctx context.Context, _ []struct{}) ([]struct{}, error) { return nil, p.probeOnce(ctx) }
@@ -87,7 +87,7 @@ func (p *partition) eval(ctx context.Context, s *redis.Script, args ...any) ([]s
 	defer cancel()
 	for {
 		answer, err := s.Run(ctx, p.redis.client, p.keys, args...).StringSlice()
-		if err == nil || !isMoving(err) || !work.Sleep(ctx, retryPause) {
+		if err == nil || !isMoving(err) || !run.Sleep(ctx, retryPause) {
 			return answer, err
 		}
 	}

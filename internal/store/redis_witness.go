@@ -19,9 +19,6 @@ import (
 // All of this is for each partition by itself. One that moves to another shard begins a new life
 // too, in which the nodes find that nothing is lost.
 
-// witnessWait is how long histories wait for a node after a restart.
-const witnessWait = 5 * time.Second
-
 // A witness is what this node remembers of what Redis confirmed.
 type witness struct {
 	id string

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thump/thump/internal/codec"
+	"github.com/thump/thump/internal/format/codec"
 )
 
 // A Schema describes a table. A record is stored as JSON behind an etag, whose first byte is the

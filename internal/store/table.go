@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/thump/thump/internal/batch"
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/batch"
 )
 
 // A Table is the records of one type. Calls that come together share their round trips.
@@ -86,7 +86,7 @@ func (t *Table[T]) Get(ctx context.Context, ids ...string) ([]*T, Clock, error) 
 
 // Follow calls changed with the ids of the records that any process changes with [Tx.Notify], until
 // ctx ends. With missed, any record may have changed: so it is at first, and after changed failed.
-func (t *Table[T]) Follow(ctx context.Context, loop *work.Loop, changed func(ctx context.Context, ids []string, missed bool) error) {
+func (t *Table[T]) Follow(ctx context.Context, loop *run.Loop, changed func(ctx context.Context, ids []string, missed bool) error) {
 	var position JournalPosition
 	step := func(ctx context.Context) error {
 		page, err := t.records.ReadJournal(ctx, position)

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
 // A Result is what became of a spec.
 type Result struct {
-	push.Task
+	model.Task
 	// Duplicate says that the id was on record, and nothing changed.
 	Duplicate bool
 	// Refusal says why there is no task.
@@ -19,14 +19,14 @@ type Result struct {
 }
 
 // Check refuses a batch in which an id belongs to another target, before any of it is added.
-func (t *Tasks) Check(ctx context.Context, specs []push.TaskSpec) error {
+func (t *Tasks) Check(ctx context.Context, specs []model.TaskSpec) error {
 	var ids []string
 	for _, spec := range specs {
 		if spec.Key != "" {
 			ids = append(ids, spec.ID)
 		}
 	}
-	targets := map[string]push.Target{}
+	targets := map[string]model.Target{}
 	err := t.eachRecord(ctx, ids, func(_ int, r *record) {
 		if r.exists() {
 			targets[r.ID] = r.Target
@@ -34,7 +34,7 @@ func (t *Tasks) Check(ctx context.Context, specs []push.TaskSpec) error {
 	})
 	for i, spec := range specs {
 		if target, ok := targets[spec.ID]; ok && target != spec.Target {
-			return push.InItem(i, errOtherTarget(spec.ID))
+			return model.InItem(i, errOtherTarget(spec.ID))
 		}
 		targets[spec.ID] = spec.Target
 	}
@@ -62,7 +62,7 @@ func (t *Tasks) eachRecord(ctx context.Context, ids []string, visit func(i int, 
 
 // Add records the specs in turn, and returns a result for each. None may have Users. If there is no
 // room for those that are new, it fails with [ErrNoRoom] and records none. After another error, any may be recorded.
-func (t *Tasks) Add(ctx context.Context, specs []push.TaskSpec) ([]Result, error) {
+func (t *Tasks) Add(ctx context.Context, specs []model.TaskSpec) ([]Result, error) {
 	if err := t.Require(ctx, specs...); err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (t *Tasks) Add(ctx context.Context, specs []push.TaskSpec) ([]Result, error
 	if err != nil {
 		return nil, err
 	}
-	changes, err := t.post(ctx, each(specs, func(spec push.TaskSpec) post {
+	changes, err := t.post(ctx, each(specs, func(spec model.TaskSpec) post {
 		user, _ := spec.Target.User()
 		return post{TaskSpec: spec, data: string(spec.Data), core: core[user], late: spec.Stamp != 0}
 	}))
@@ -102,7 +102,7 @@ func (t *Tasks) post(ctx context.Context, posts []post) ([]change, error) {
 	if err != nil {
 		return nil, err
 	}
-	var first push.Stamp
+	var first model.Stamp
 	var readAt time.Time
 	changes, err := t.change(ctx, each(posts, func(p post) string { return p.ID }), func(i int, r *record, clock store.Clock) (*record, error) {
 		if first == 0 {
@@ -110,7 +110,7 @@ func (t *Tasks) post(ctx context.Context, posts []post) ([]change, error) {
 		}
 		p := posts[i]
 		if p.Stamp == 0 {
-			p.Stamp, p.ReadAt = first+push.Stamp(i), readAt
+			p.Stamp, p.ReadAt = first+model.Stamp(i), readAt
 		}
 		if clock.Format < 2 && newFeature(p.TaskSpec) == "" {
 			p.Stamp = 0
@@ -127,7 +127,7 @@ func (t *Tasks) post(ctx context.Context, posts []post) ([]change, error) {
 }
 
 // Require says why the specs cannot be taken until every node has been upgraded.
-func (t *Tasks) Require(ctx context.Context, specs ...push.TaskSpec) error {
+func (t *Tasks) Require(ctx context.Context, specs ...model.TaskSpec) error {
 	for _, spec := range specs {
 		if feature := newFeature(spec); feature != "" {
 			return t.Cluster.Require(ctx, 2, feature)
@@ -137,7 +137,7 @@ func (t *Tasks) Require(ctx context.Context, specs ...push.TaskSpec) error {
 }
 
 // newFeature names what the spec asks for that a node of format 1 would get wrong, if anything.
-func newFeature(spec push.TaskSpec) string {
+func newFeature(spec model.TaskSpec) string {
 	switch {
 	case spec.Users != nil:
 		return "users"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -25,7 +25,7 @@ type campaign struct {
 	Event    string          `json:"event,omitempty"`
 	DataKey  string          `json:"data_key"`
 	DueAt    time.Time       `json:"due_at"`
-	Stamp    push.Stamp      `json:"stamp"`
+	Stamp    model.Stamp     `json:"stamp"`
 	Priority *int            `json:"priority,omitempty"`
 	Retries  *int            `json:"max_retries,omitempty"`
 	Retry    []time.Duration `json:"retry,omitempty"`
@@ -38,9 +38,9 @@ type campaign struct {
 	Left     int             `json:"left"`
 }
 
-func campaignOf(spec push.TaskSpec) campaign {
+func campaignOf(spec model.TaskSpec) campaign {
 	c := campaign{
-		ID: spec.ID, Group: spec.Group, Event: spec.Event, DataKey: push.NewID(), DueAt: latest(spec.At, spec.ReadAt), Stamp: spec.Stamp,
+		ID: spec.ID, Group: spec.Group, Event: spec.Event, DataKey: model.NewID(), DueAt: latest(spec.At, spec.ReadAt), Stamp: spec.Stamp,
 		Priority: spec.Priority, Retries: spec.MaxRetries, Retry: spec.Retry, Hold: spec.Hold, Expires: spec.Expires,
 		Ack: spec.Ack, Inbox: spec.Inbox, Replace: spec.Replace, Once: spec.Once, Left: len(spec.Users),
 	}
@@ -53,8 +53,8 @@ func campaignOf(spec push.TaskSpec) campaign {
 func (c campaign) posts(p page, data string) []post {
 	posts := make([]post, len(p.Users))
 	for i, user := range p.Users {
-		posts[i] = post{data: data, core: i < p.Core, late: true, TaskSpec: push.TaskSpec{
-			Push: push.Push{Target: push.User(user), Message: push.Message{ID: push.UserTaskID(c.ID, user), Event: c.Event}},
+		posts[i] = post{data: data, core: i < p.Core, late: true, TaskSpec: model.TaskSpec{
+			Push: model.Push{Target: model.User(user), Message: model.Message{ID: model.UserTaskID(c.ID, user), Event: c.Event}},
 			At:   c.DueAt, Stamp: c.Stamp, Group: c.Group, Priority: c.Priority, MaxRetries: c.Retries, Retry: c.Retry,
 			Hold: c.Hold, Expires: c.Expires, Ack: c.Ack, Inbox: c.Inbox, Replace: c.Replace, Once: c.Once,
 		}}
@@ -64,7 +64,7 @@ func (c campaign) posts(p page, data string) []post {
 
 // AddForUsers accepts a spec with Users. It records the first of the tasks, and leaves the rest to
 // a job that any node finishes. It fails as Add does.
-func (t *Tasks) AddForUsers(ctx context.Context, spec push.TaskSpec) (err error) {
+func (t *Tasks) AddForUsers(ctx context.Context, spec model.TaskSpec) (err error) {
 	if err := t.Require(ctx, spec); err != nil {
 		return err
 	}
@@ -90,9 +90,9 @@ func (t *Tasks) AddForUsers(ctx context.Context, spec push.TaskSpec) (err error)
 }
 
 // admitUsers asks for room for all the tasks, or failing that for those that are not on record.
-func (t *Tasks) admitUsers(ctx context.Context, spec push.TaskSpec) error {
+func (t *Tasks) admitUsers(ctx context.Context, spec model.TaskSpec) error {
 	if len(spec.Users) > t.MaxTasks {
-		return push.TooLarge.Errorf("users has %d, and only %d tasks may be unfinished (--max-tasks)", len(spec.Users), t.MaxTasks)
+		return model.TooLarge.Errorf("users has %d, and only %d tasks may be unfinished (--max-tasks)", len(spec.Users), t.MaxTasks)
 	}
 	ask := func(added, written int) error {
 		if err := t.checkLimit(ctx, added, spec.ID); err != nil {
@@ -103,7 +103,7 @@ func (t *Tasks) admitUsers(ctx context.Context, spec push.TaskSpec) error {
 	if err := ask(len(spec.Users), len(spec.Users)); !errors.Is(err, ErrNoRoom) {
 		return err
 	}
-	missing, err := t.countMissing(ctx, each(spec.Users, func(user string) string { return push.UserTaskID(spec.ID, user) }))
+	missing, err := t.countMissing(ctx, each(spec.Users, func(user string) string { return model.UserTaskID(spec.ID, user) }))
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (t *Tasks) admitUsers(ctx context.Context, spec push.TaskSpec) error {
 }
 
 // paginate puts core users first, so that theirs are recorded, and if due sent, before any other.
-func (t *Tasks) paginate(ctx context.Context, spec push.TaskSpec) (pages []page, err error) {
+func (t *Tasks) paginate(ctx context.Context, spec model.TaskSpec) (pages []page, err error) {
 	var core map[string]bool
 	if spec.Priority == nil {
 		if core, err = t.coreAmong(ctx, spec.Users); err != nil {

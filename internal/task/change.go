@@ -3,10 +3,10 @@ package task
 import (
 	"context"
 
-	"github.com/thump/thump/internal/codec"
+	"github.com/thump/thump/internal/cluster/relay"
 	"github.com/thump/thump/internal/events"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/relay"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -32,23 +32,23 @@ func (c change) needsMessage() bool {
 
 // endForClients returns what to tell clients that may be showing the task, or nothing. One that
 // dies of its attempts may still be acknowledged, so it has not ended for them.
-func (c change) endForClients() push.State {
+func (c change) endForClients() model.State {
 	switch {
 	case c.after == c.before || !c.before.exists() || !c.before.Ack:
 		return ""
-	case c.after.State == push.Done && c.after.Revision == c.before.Revision:
-		return push.Done
-	case c.before.State != push.Pending:
+	case c.after.State == model.Done && c.after.Revision == c.before.Revision:
+		return model.Done
+	case c.before.State != model.Pending:
 		return ""
-	case c.after.Revision != c.before.Revision || c.after.State == push.Cancelled:
-		return push.Cancelled
-	case c.after.State == push.Dead && c.after.Inbox:
-		return push.Dead
+	case c.after.Revision != c.before.Revision || c.after.State == model.Cancelled:
+		return model.Cancelled
+	case c.after.State == model.Dead && c.after.Inbox:
+		return model.Dead
 	}
 	return ""
 }
 
-var finishEvents = map[push.State]events.Type{push.Done: events.TaskDone, push.Dead: events.TaskDead}
+var finishEvents = map[model.State]events.Type{model.Done: events.TaskDone, model.Dead: events.TaskDead}
 
 // change runs a transition on each task, and stores the result together with its event.
 func (t *Tasks) change(ctx context.Context, ids []string, apply transition) ([]change, error) {
@@ -161,7 +161,7 @@ func (t *Tasks) sendEnds(ctx context.Context, changes []change) {
 	var ends []relay.Message
 	for _, c := range changes {
 		if state := c.endForClients(); state != "" {
-			end := &push.TaskEnd{ID: c.before.ID, Revision: c.before.Revision, State: state}
+			end := &model.TaskEnd{ID: c.before.ID, Revision: c.before.Revision, State: state}
 			ends = append(ends, relay.Message{Kind: relay.TaskEnd, Target: c.before.Target, TaskEnd: end})
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -26,15 +26,15 @@ func (t *Tasks) Answer(ctx context.Context, a Answer, reply func(error)) {
 }
 
 // Ended returns the end of each of the tasks that the user's clients should no longer show.
-func (t *Tasks) Ended(ctx context.Context, user string, refs []push.TaskRef) (ends []push.TaskEnd, err error) {
+func (t *Tasks) Ended(ctx context.Context, user string, refs []model.TaskRef) (ends []model.TaskEnd, err error) {
 	for refs := range slices.Chunk(refs, readPage) {
-		records, clock, err := t.read(ctx, each(refs, func(ref push.TaskRef) string { return ref.ID }))
+		records, clock, err := t.read(ctx, each(refs, func(ref model.TaskRef) string { return ref.ID }))
 		if err != nil {
 			return nil, err
 		}
 		for i, r := range records {
-			end := push.TaskEnd{ID: refs[i].ID, Revision: refs[i].Revision, State: endOf(r, user, refs[i].Revision, clock.Now)}
-			if end.Revision == 0 && end.State != push.Unknown {
+			end := model.TaskEnd{ID: refs[i].ID, Revision: refs[i].Revision, State: endOf(r, user, refs[i].Revision, clock.Now)}
+			if end.Revision == 0 && end.State != model.Unknown {
 				end.Revision = r.Revision
 			}
 			if end.State != "" {
@@ -64,7 +64,7 @@ func (t *Tasks) read(ctx context.Context, ids []string) ([]*record, store.Clock,
 }
 
 // A Send gives a client a task, or reports false if the client has no room for it now.
-type Send func(push.Attempt) bool
+type Send func(model.Attempt) bool
 
 // OfferPending offers the first of up to limit of a user's pending tasks that come after a place,
 // which is empty at first. It returns the place after those that it has dealt with, and how many they are.
@@ -138,5 +138,5 @@ func (t *Tasks) noteConnected(ctx context.Context, pending []*record) error {
 }
 
 func (r *record) pendingFor(user string) bool {
-	return r.exists() && r.State == push.Pending && r.user() == user
+	return r.exists() && r.State == model.Pending && r.user() == user
 }

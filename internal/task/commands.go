@@ -5,13 +5,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
 // Cancel ends a task that has not been delivered.
-func (t *Tasks) Cancel(ctx context.Context, id string, scope auth.Scope) (push.Task, error) {
+func (t *Tasks) Cancel(ctx context.Context, id string, scope model.Scope) (model.Task, error) {
 	return t.command(ctx, id, scope, func(r *record, clock store.Clock) (*record, error) {
 		return t.cancelThrough(r, id, t.stampIn(clock), clock.Now)
 	})
@@ -33,10 +32,10 @@ func (t *Tasks) CancelAll(ctx context.Context, ids []string) (refusals []error, 
 }
 
 // Retry runs a dead task again. A hold, unless it is nil, takes the place of the task's own.
-func (t *Tasks) Retry(ctx context.Context, id string, hold *time.Duration, scope auth.Scope) (push.Task, error) {
+func (t *Tasks) Retry(ctx context.Context, id string, hold *time.Duration, scope model.Scope) (model.Task, error) {
 	cancels, err := t.cancelsOf(ctx, id)
 	if err != nil {
-		return push.Task{}, err
+		return model.Task{}, err
 	}
 	return t.command(ctx, id, scope, func(r *record, clock store.Clock) (*record, error) {
 		// The retry's new stamp would take the task out of a cancel that has yet to reach its record.
@@ -46,7 +45,7 @@ func (t *Tasks) Retry(ctx context.Context, id string, hold *time.Duration, scope
 }
 
 // stampIn returns a stamp, or zero while the store has format 1.
-func (t *Tasks) stampIn(clock store.Clock) push.Stamp {
+func (t *Tasks) stampIn(clock store.Clock) model.Stamp {
 	if clock.Format < 2 {
 		return 0
 	}
@@ -54,7 +53,7 @@ func (t *Tasks) stampIn(clock store.Clock) push.Stamp {
 }
 
 // command changes one task, which is missing unless it is within the scope.
-func (t *Tasks) command(ctx context.Context, id string, scope auth.Scope, apply func(*record, store.Clock) (*record, error)) (push.Task, error) {
+func (t *Tasks) command(ctx context.Context, id string, scope model.Scope, apply func(*record, store.Clock) (*record, error)) (model.Task, error) {
 	c, err := t.changeOne(ctx, id, func(r *record, clock store.Clock) (*record, error) {
 		if !r.within(scope) {
 			return nil, errMissing(id)
@@ -62,12 +61,12 @@ func (t *Tasks) command(ctx context.Context, id string, scope auth.Scope, apply 
 		return apply(r, clock)
 	})
 	if err != nil {
-		return push.Task{}, err
+		return model.Task{}, err
 	}
 	t.followUp(ctx, c)
 	loaded, err := t.loadData(ctx, []*record{c.after})
 	if err != nil {
-		return push.Task{}, err
+		return model.Task{}, err
 	}
 	return loaded[0].shown().Task, nil
 }

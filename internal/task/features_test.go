@@ -8,9 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/metrics"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/services/servicestest"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services/servicestest"
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/task"
 )
 
@@ -25,7 +25,7 @@ func TestTheGapsOfRetryGrowAndTheLastRepeats(t *testing.T) {
 			ann.Want(fmt.Sprint("task t ", i+1))
 		}
 		time.Sleep(5 * time.Minute)
-		want(t, n.Task("t"), push.Dead, 4, push.Unacked)
+		want(t, n.Task("t"), model.Dead, 4, model.Unacked)
 	})
 }
 
@@ -35,12 +35,12 @@ func TestALateAckCountsUnlessTheTaskExpired(t *testing.T) {
 		time.Sleep(10*time.Minute + 2*time.Second)
 		ann := n.ConnectAs("ann")
 		ann.Answer(task.Answer{ID: "late", Revision: 2}, n.Must)
-		want(t, n.Task("late"), push.Dead, 1, push.Offline)
+		want(t, n.Task("late"), model.Dead, 1, model.Offline)
 		ann.Answer(task.Answer{ID: "late", Revision: 1}, n.Must)
 		ann.Answer(task.Answer{ID: "expired"}, n.Must)
 		ann.Want("end late done")
-		want(t, n.Task("late"), push.Done, 1, "")
-		want(t, n.Task("expired"), push.Dead, 0, push.Expired)
+		want(t, n.Task("late"), model.Done, 1, "")
+		want(t, n.Task("expired"), model.Dead, 0, model.Expired)
 	})
 }
 
@@ -50,14 +50,14 @@ func TestAnInboxTaskWaitsWithNoTurnUntilItExpires(t *testing.T) {
 		synctest.Wait()
 		n.AddTasks(`{"user":"ann","id":"t","data":0,"inbox":true,"expires":"2h"}`)
 		first.Want("task t 1")
-		turns := metrics.Count(n.Config.Metrics.Turns)
+		turns := run.CounterValue(n.Config.Metrics.Turns)
 		time.Sleep(time.Hour)
 		n.ConnectAs("ann").Want("task t 1")
-		want(t, n.Task("t"), push.Pending, 0, "")
+		want(t, n.Task("t"), model.Pending, 0, "")
 		time.Sleep(time.Hour + 2*time.Second)
 		first.Want("end t dead")
-		want(t, n.Task("t"), push.Dead, 0, push.Expired)
-		if more := metrics.Count(n.Config.Metrics.Turns) - turns; more != 0 {
+		want(t, n.Task("t"), model.Dead, 0, model.Expired)
+		if more := run.CounterValue(n.Config.Metrics.Turns) - turns; more != 0 {
 			t.Errorf("it took %v more turns", more)
 		}
 	})
@@ -110,8 +110,8 @@ func TestASlowClientIsSentEveryTaskAtItsOwnPace(t *testing.T) {
 func TestAWaitingTaskTakesOneTurnADay(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		n.AddTasks(`{"user":"ann","data":0,"delay":"30d"}`)
-		time.Sleep(push.Day)
-		if turns := metrics.Count(n.Config.Metrics.Turns); turns != 1 {
+		time.Sleep(model.Day)
+		if turns := run.CounterValue(n.Config.Metrics.Turns); turns != 1 {
 			t.Errorf("it took %v", turns)
 		}
 	})

@@ -1,6 +1,6 @@
 package task
 
-import "github.com/thump/thump/internal/codec"
+import "github.com/thump/thump/internal/format/codec"
 
 // These lists repeat the structs' tags, in their order, and a test holds them to that.
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 )
 
 // fill gives every field a value, so that one which the lists lack is missed.
@@ -62,7 +62,7 @@ func TestTheListsOfFieldsAgreeWithEncodingJSON(t *testing.T) {
 
 func TestAMessageOfFormatOneIsAtMostTwiceItsData(t *testing.T) {
 	for _, data := range []string{"<>", "\"\n", "\u2028"} {
-		r := &record{Task: push.Task{Data: strings.Repeat(data, 1000)}}
+		r := &record{Task: model.Task{Data: strings.Repeat(data, 1000)}}
 		if size := len(message{Format: 1, Task: r}.encode()); size > 2*len(r.Data)+100 {
 			t.Errorf("%d bytes of %q are a message of %d", len(r.Data), data, size)
 		}

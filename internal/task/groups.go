@@ -5,12 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/batch"
-	"github.com/thump/thump/internal/group"
-	"github.com/thump/thump/internal/job"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/job"
+	"github.com/thump/thump/internal/task/group"
 )
 
 const (
@@ -51,23 +50,23 @@ func (rules Rules) cancelCovered(r *record, cancels group.Cancels, now time.Time
 
 // A GroupCount is how many of a group's tasks are in each state, and how many were skipped.
 type GroupCount struct {
-	States  map[push.State]int
+	States  map[model.State]int
 	Skipped int
 }
 
 // CountGroup counts the group's tasks that are within the scope.
-func (t *Tasks) CountGroup(ctx context.Context, name string, scope auth.Scope) (count GroupCount, err error) {
-	indexes := each(push.States, func(state push.State) string { return groupIndex(state, name) })
+func (t *Tasks) CountGroup(ctx context.Context, name string, scope model.Scope) (count GroupCount, err error) {
+	indexes := each(model.States, func(state model.State) string { return groupIndex(state, name) })
 	counts, err := t.Records.Counts(ctx, append(indexes, skipIndex(name)))
 	if err != nil {
 		return count, err
 	}
-	if scope.Allows(push.Me) {
+	if scope.Allows(model.Me) {
 		count.Skipped = counts[len(indexes)]
 	}
-	count.States = map[push.State]int{}
+	count.States = map[model.State]int{}
 	total := count.Skipped
-	for i, state := range push.States {
+	for i, state := range model.States {
 		if scope != nil && counts[i] > 0 {
 			if counts[i], err = t.countWithin(ctx, indexes[i], scope); err != nil {
 				return count, err
@@ -76,12 +75,12 @@ func (t *Tasks) CountGroup(ctx context.Context, name string, scope auth.Scope) (
 		count.States[state], total = counts[i], total+counts[i]
 	}
 	if total == 0 {
-		return count, push.NotFound.Errorf("no task of the group %q is on record; a finished one is removed after --task-retention", push.Excerpt(name))
+		return count, model.NotFound.Errorf("no task of the group %q is on record; a finished one is removed after --task-retention", model.Excerpt(name))
 	}
 	return count, nil
 }
 
-func (t *Tasks) countWithin(ctx context.Context, index string, scope auth.Scope) (count int, err error) {
+func (t *Tasks) countWithin(ctx context.Context, index string, scope model.Scope) (count int, err error) {
 	for after := ""; ; {
 		members, err := t.table.Range(ctx, index, after, 5*maxPage)
 		if len(members) == 0 {
@@ -98,7 +97,7 @@ func (t *Tasks) countWithin(ctx context.Context, index string, scope auth.Scope)
 
 // CancelGroup stops the group's tasks within the scope with one write, which workers read before
 // each attempt. It cancels the first of the records, and leaves the rest to a job.
-func (t *Tasks) CancelGroup(ctx context.Context, c push.Cancel, scope auth.Scope) error {
+func (t *Tasks) CancelGroup(ctx context.Context, c model.Cancel, scope model.Scope) error {
 	if err := t.Cluster.Require(ctx, 2, "cancelling a group"); err != nil {
 		return err
 	}
@@ -108,8 +107,8 @@ func (t *Tasks) CancelGroup(ctx context.Context, c push.Cancel, scope auth.Scope
 	}
 	now := stamp.Time()
 	s := sweep{Group: c.Group, SettledAt: now.Add(settleTime)}
-	also := t.jobs.Insert(push.NewID(), job.Job[bulkJob]{State: bulkJob{Sweep: &s}, RunAt: now})
-	if err := t.groups.Cancel(ctx, c.Group, scope, stamp+push.Stamp(c.Close), also); err != nil {
+	also := t.jobs.Insert(model.NewID(), job.Job[bulkJob]{State: bulkJob{Sweep: &s}, RunAt: now})
+	if err := t.groups.Cancel(ctx, c.Group, scope, stamp+model.Stamp(c.Close), also); err != nil {
 		return err
 	}
 	if done, _ := t.sweepSome(ctx, &s, firstSweep); !done { // what fails here, the job does

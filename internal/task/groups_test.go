@@ -7,13 +7,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/group"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/services"
-	"github.com/thump/thump/internal/services/servicestest"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
+	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/task"
+	"github.com/thump/thump/internal/task/group"
 )
 
 // campaign returns a task with the id c for the users 0 to count-1.
@@ -25,11 +24,11 @@ func campaign(count int, fields string) string {
 	return `{"id":"c","data":0,"users":[` + strings.Join(users, ",") + `]` + fields + `}`
 }
 
-func wantGroup(t *testing.T, n *servicestest.Node, scope auth.Scope, want string) {
+func wantGroup(t *testing.T, n *servicestest.Node, scope model.Scope, want string) {
 	t.Helper()
 	count, err := n.Tasks.CountGroup(t.Context(), "c", scope)
 	var got []string
-	for _, state := range push.States {
+	for _, state := range model.States {
 		if count.States[state] > 0 {
 			got = append(got, fmt.Sprint(count.States[state], " ", state))
 		}
@@ -61,7 +60,7 @@ func TestAGroupsCancelReachesTasksThatAreStillBeingRecorded(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		last := n.ConnectAs("2499")
 		n.AddTasks(campaign(2500, `,"delay":"1ms"`))
-		n.Must(n.Tasks.CancelGroup(t.Context(), push.Cancel{Group: "c"}, nil))
+		n.Must(n.Tasks.CancelGroup(t.Context(), model.Cancel{Group: "c"}, nil))
 		time.Sleep(time.Minute)
 		wantGroup(t, n, nil, "2500 cancelled")
 		last.Want()
@@ -74,8 +73,8 @@ func TestAGroupsCancelReachesTasksThatAreStillBeingRecorded(t *testing.T) {
 func TestAClosedGroupCancelsWhatItOvertook(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		wantGroup(t, n, nil, "")
-		n.Must(n.Tasks.CancelGroup(t.Context(), push.Cancel{Group: "c", Close: time.Hour}, nil))
-		n.Must(n.Tasks.CancelGroup(t.Context(), push.Cancel{Group: "c"}, nil))
+		n.Must(n.Tasks.CancelGroup(t.Context(), model.Cancel{Group: "c", Close: time.Hour}, nil))
+		n.Must(n.Tasks.CancelGroup(t.Context(), model.Cancel{Group: "c"}, nil))
 		time.Sleep(59 * time.Minute)
 		n.AddTasks(`{"user":"ann","group":"c","data":0}`)
 		time.Sleep(2 * time.Minute)
@@ -86,12 +85,12 @@ func TestAClosedGroupCancelsWhatItOvertook(t *testing.T) {
 
 func TestAScopeNeitherSeesNorChangesAnotherTargetsTasks(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
-		ctx, orders := t.Context(), auth.Scope{"order:*"}
+		ctx, orders := t.Context(), model.Scope{"order:*"}
 		n.AddTasks(`[{"id":"own","channel":"order:1","group":"c","data":0,"delay":"1h"},{"id":"other","channel":"chat:1","group":"c","data":0,"delay":"1h"},
 			{"id":"dead","user":"ann","group":"c","data":0,"max_retries":0}]`)
 		time.Sleep(time.Minute)
 		wantGroup(t, n, orders, "1 scheduled")
-		wantGroup(t, n, auth.Scope{"none"}, "")
+		wantGroup(t, n, model.Scope{"none"}, "")
 		listed, _, err := n.Tasks.List(ctx, task.Filter{Scope: orders}, "", 10)
 		retried, _ := n.Tasks.RetryAll(ctx, task.Filter{Group: "c", Scope: orders}, nil)
 		if err != nil || len(listed) != 1 || listed[0].ID != "own" || retried != 0 {
@@ -101,12 +100,12 @@ func TestAScopeNeitherSeesNorChangesAnotherTargetsTasks(t *testing.T) {
 		_, cancel := n.Tasks.Cancel(ctx, "other", orders)
 		_, retry := n.Tasks.Retry(ctx, "dead", nil, orders)
 		for _, err := range []error{get, cancel, retry} {
-			if push.CodeOf(err) != push.NotFound {
+			if model.CodeOf(err) != model.NotFound {
 				t.Errorf("got %v", err)
 			}
 		}
 
-		n.Must(n.Tasks.CancelGroup(ctx, push.Cancel{Group: "c", Close: time.Hour}, orders))
+		n.Must(n.Tasks.CancelGroup(ctx, model.Cancel{Group: "c", Close: time.Hour}, orders))
 		n.AddTasks(`[{"channel":"order:2","group":"c","data":0,"delay":"1h"},{"all":true,"group":"c","data":0,"delay":"1h"}]`)
 		time.Sleep(time.Minute)
 		wantGroup(t, n, nil, "2 scheduled, 1 dead, 2 cancelled")
@@ -121,7 +120,7 @@ func TestOnlyTheTasksThatDiedInAnOutageRunAgain(t *testing.T) {
 		n.AddTasks(`{"user":"ann","id":"expired","group":"c","data":0,"expires":1}`)
 		n.AddTasks(campaign(450, `,"max_retries":0`))
 		time.Sleep(time.Minute)
-		count, err := n.Tasks.RetryAll(t.Context(), task.Filter{Reason: push.Offline, FinishedAfter: outage}, new(push.Day))
+		count, err := n.Tasks.RetryAll(t.Context(), task.Filter{Reason: model.Offline, FinishedAfter: outage}, new(model.Day))
 		if err != nil || count != 450 {
 			t.Fatalf("got %d, %v", count, err)
 		}
@@ -156,8 +155,8 @@ func TestARetryDoesNotReviveWhatAGroupsCancelHasYetToReach(t *testing.T) {
 		cancelWithoutSweep(t, n)
 
 		_, refusal := n.Tasks.Retry(ctx, "c:0", nil, nil)
-		count, err := n.Tasks.RetryAll(ctx, task.Filter{Reason: push.Offline}, nil)
-		if push.CodeOf(refusal) != push.Conflict || count != 0 || err != nil {
+		count, err := n.Tasks.RetryAll(ctx, task.Filter{Reason: model.Offline}, nil)
+		if model.CodeOf(refusal) != model.Conflict || count != 0 || err != nil {
 			t.Errorf("one retry got %v; of all, %d were retried, with %v", refusal, count, err)
 		}
 	})
@@ -177,7 +176,7 @@ func TestASecondCancelOverrulesAReplaceThatWasAcceptedBeforeIt(t *testing.T) {
 		n.Must(err)
 		_, err = n.Tasks.Add(ctx, replace)
 		n.Must(err)
-		want(t, n.Task("t"), push.Cancelled, 0, "")
+		want(t, n.Task("t"), model.Cancelled, 0, "")
 	})
 }
 
@@ -188,7 +187,7 @@ func TestAListThatEndsEarlyNamesNoTaskOutsideItsScope(t *testing.T) {
 			time.Sleep(time.Millisecond)
 			n.AddTasks(strings.Replace(campaign(1000, `,"delay":"1h"`), `"c"`, fmt.Sprintf(`"secret%d"`, i), 1))
 		}
-		filter := task.Filter{Scope: auth.Scope{"order:*"}}
+		filter := task.Filter{Scope: model.Scope{"order:*"}}
 		first, next, err := n.Tasks.List(t.Context(), filter, "", 10)
 		n.Must(err)
 		second, end, err := n.Tasks.List(t.Context(), filter, next, 10)

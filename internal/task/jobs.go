@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/thump/thump/internal/job"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/job"
 )
 
 const (
@@ -48,7 +48,7 @@ func jobIndexes(id string, j *bulkJob) []store.IndexEntry {
 
 // startJob stores a job together with its pages, and also.
 func (t *Tasks) startJob(ctx context.Context, j bulkJob, pages []page, also []store.Op) error {
-	id := push.NewID()
+	id := model.NewID()
 	j.Pages = len(pages)
 	for number, p := range pages {
 		also = append(also, t.pages.Insert(pageID(id, number), p)...)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -21,7 +21,7 @@ var ErrNoRoom = errors.New("no room for new tasks")
 
 // A census is the counts of tasks at one moment.
 type census struct {
-	counts map[push.State]int
+	counts map[model.State]int
 	// unrecorded is the tasks that were accepted with users and have yet to be recorded, by that request's id.
 	unrecorded map[string]int
 	added      atomic.Int64 // by this node since
@@ -29,7 +29,7 @@ type census struct {
 
 // unfinished leaves out what is unrecorded of the request with this id, whose repeat adds nothing to it.
 func (c *census) unfinished(except string) int {
-	count := c.counts[push.Scheduled] + c.counts[push.Pending] + int(c.added.Load())
+	count := c.counts[model.Scheduled] + c.counts[model.Pending] + int(c.added.Load())
 	for id, left := range c.unrecorded {
 		if id != except {
 			count += left
@@ -39,16 +39,16 @@ func (c *census) unfinished(except string) int {
 }
 
 // Count returns how many tasks are in each state.
-func (t *Tasks) Count(ctx context.Context) (counts map[push.State]int, err error) {
-	c := &census{counts: map[push.State]int{}}
+func (t *Tasks) Count(ctx context.Context) (counts map[model.State]int, err error) {
+	c := &census{counts: map[model.State]int{}}
 	if c.unrecorded, err = t.countUnrecorded(ctx); err != nil {
 		return nil, err
 	}
-	found, err := t.Records.Counts(ctx, each(push.States, func(state push.State) string { return listIndex(state, "") }))
+	found, err := t.Records.Counts(ctx, each(model.States, func(state model.State) string { return listIndex(state, "") }))
 	if err != nil {
 		return nil, err
 	}
-	for i, state := range push.States {
+	for i, state := range model.States {
 		c.counts[state] = found[i]
 	}
 	t.census.Store(c)
@@ -56,7 +56,7 @@ func (t *Tasks) Count(ctx context.Context) (counts map[push.State]int, err error
 }
 
 // Counted is Count as of a moment ago. Do not change the map.
-func (t *Tasks) Counted() map[push.State]int { return t.census.Load().counts }
+func (t *Tasks) Counted() map[model.State]int { return t.census.Load().counts }
 
 func (t *Tasks) countAdded(changes []change) {
 	added := 0
@@ -94,7 +94,7 @@ func (t *Tasks) reserve(ctx context.Context, tasks, data int) error {
 }
 
 // admit lets specs in that need no room, or find it. A batch that finds any under --max-tasks is taken whole.
-func (t *Tasks) admit(ctx context.Context, specs []push.TaskSpec) error {
+func (t *Tasks) admit(ctx context.Context, specs []model.TaskSpec) error {
 	data := 0
 	for _, spec := range specs {
 		data += len(spec.Data)
@@ -103,11 +103,11 @@ func (t *Tasks) admit(ctx context.Context, specs []push.TaskSpec) error {
 	if overLimit == nil && full == nil {
 		return nil
 	}
-	missing, err := t.countMissing(ctx, each(specs, func(spec push.TaskSpec) string { return spec.ID }))
+	missing, err := t.countMissing(ctx, each(specs, func(spec model.TaskSpec) string { return spec.ID }))
 	if err != nil || missing > 0 {
 		return cmp.Or(err, overLimit, full)
 	}
-	if slices.ContainsFunc(specs, func(spec push.TaskSpec) bool { return spec.Replace }) {
+	if slices.ContainsFunc(specs, func(spec model.TaskSpec) bool { return spec.Replace }) {
 		return full
 	}
 	return nil

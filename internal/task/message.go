@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/taskqueue"
+	"github.com/thump/thump/internal/task/queue"
 )
 
 const (
@@ -68,31 +68,31 @@ func decodeMessage(body []byte) (m message, err error) {
 }
 
 func (r *record) valid() bool {
-	return r != nil && r.Generation != "" && (r.State == push.Scheduled || r.State == push.Pending) &&
-		push.CheckName("id", r.ID) == nil && r.Target != "" && r.Priority >= 0 && r.Priority <= push.MaxPriority
+	return r != nil && r.Generation != "" && (r.State == model.Scheduled || r.State == model.Pending) &&
+		model.CheckName("id", r.ID) == nil && r.Target != "" && r.Priority >= 0 && r.Priority <= model.MaxPriority
 }
 
 // item returns what brings r to a worker at the given time, or within a day: so a cancelled task's
 // message meets its tombstone, and a lost record comes back.
-func (r *record) item(at time.Time, clock store.Clock) taskqueue.Item {
+func (r *record) item(at time.Time, clock store.Clock) queue.Item {
 	m := message{Format: messageFormat, Task: r, SentAt: clock.Now, Epoch: clock.Epoch}
 	if clock.Format < 2 && r.Stamp == 0 && len(r.Data) <= maxPlainData {
 		m.Format = 1
 	}
-	item := taskqueue.Item{
+	item := queue.Item{
 		Body: m.encode(), Plain: m.Format == 1, Priority: r.Priority, Group: r.Group, DueAt: at, Delay: at.Sub(clock.Now),
 		// The attempts that are left, and one more round to find the task dead.
 		MaxRetries: r.MaxRetries + 1 - r.Attempts,
 	}
 	// A task that was replaced will likely be replaced again, and a stale message goes only when a worker sees it.
 	if r.Revision > 1 {
-		item.CheckAfter = max(checkGrowth*min(clock.Now.Sub(r.IssuedAt), taskqueue.MaxWait), taskqueue.ShortWait)
+		item.CheckAfter = max(checkGrowth*min(clock.Now.Sub(r.IssuedAt), queue.MaxWait), queue.ShortWait)
 	}
 	return item
 }
 
 // item leaves the data out of a message that will never have a record to restore.
-func (t *Tasks) item(r *record, at time.Time, clock store.Clock) taskqueue.Item {
+func (t *Tasks) item(r *record, at time.Time, clock store.Clock) queue.Item {
 	if t.QueueInMemory {
 		slim := *r
 		slim.Data, r = "", &slim
@@ -103,7 +103,7 @@ func (t *Tasks) item(r *record, at time.Time, clock store.Clock) taskqueue.Item 
 // enqueue gives each record a message for its next step.
 func (t *Tasks) enqueue(ctx context.Context, records []*record, clock store.Clock) error {
 	put := func(records []*record) error {
-		return t.queue.Put(ctx, each(records, func(r *record) taskqueue.Item { return t.item(r, r.NextAt, clock) })...)
+		return t.queue.Put(ctx, each(records, func(r *record) queue.Item { return t.item(r, r.NextAt, clock) })...)
 	}
 	if t.QueueInMemory {
 		return put(records)

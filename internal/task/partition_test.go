@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/services"
-	"github.com/thump/thump/internal/services/servicestest"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
+	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -21,7 +21,7 @@ type downHistory struct {
 	up atomic.Bool
 }
 
-func (h *downHistory) Append(ctx context.Context, pushes []push.Push) ([]store.Appended, error) {
+func (h *downHistory) Append(ctx context.Context, pushes []model.Push) ([]store.Appended, error) {
 	if !h.up.Load() {
 		return nil, errors.New("the shard is down")
 	}
@@ -37,13 +37,13 @@ func TestTasksForAHistoryThatIsDownHoldUpNoOthers(t *testing.T) {
 		}
 		n.AddTasks(`[{"channel":"stocks","id":"with","data":0,"delay":1},{"channel":"news","id":"free","data":0,"delay":1}]`)
 		time.Sleep(2 * time.Second)
-		want(t, n.Task("free"), push.Done, 1, "")
+		want(t, n.Task("free"), model.Done, 1, "")
 		time.Sleep(20 * time.Second)
-		want(t, n.Task("with"), push.Pending, 1, "")
+		want(t, n.Task("with"), model.Pending, 1, "")
 
 		down.up.Store(true)
 		time.Sleep(2 * time.Second)
-		want(t, n.Task("with"), push.Done, 1, "")
+		want(t, n.Task("with"), model.Done, 1, "")
 		if page, err := n.Streams.Read(t.Context(), "stocks", "", math.MaxInt16); err != nil || len(page.Entries) != stuck+1 {
 			t.Errorf("the history has %d pushes, %v", len(page.Entries), err)
 		}

@@ -10,13 +10,14 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/taskqueue"
+	"github.com/thump/thump/internal/task/queue"
 )
 
-// A model is one task and its group, a queue that duplicates, reorders and loses, and workers that crash.
-type model struct {
+// A world is one task and its group, a queue that duplicates, reorders and loses, and workers that crash.
+type world struct {
 	*rapid.T
 	now    time.Time
 	stored *record
@@ -24,8 +25,8 @@ type model struct {
 	online bool
 	sent   map[int][]int // the attempts of each revision
 
-	stamp            push.Stamp // the latest
-	cancelledThrough push.Stamp // by the group's cancel
+	stamp            model.Stamp // the latest
+	cancelledThrough model.Stamp // by the group's cancel
 }
 
 type queued struct {
@@ -34,35 +35,35 @@ type queued struct {
 	left    int // retries before the queue would give up on it
 }
 
-func (w *model) clock() store.Clock { return store.Clock{Now: w.now, Epoch: 1, Format: 2} }
+func (w *world) clock() store.Clock { return store.Clock{Now: w.now, Epoch: 1, Format: 2} }
 
-func (w *model) nextStamp() push.Stamp {
-	w.stamp = max(w.stamp+1, push.Stamp(w.now.UnixNano()))
+func (w *world) nextStamp() model.Stamp {
+	w.stamp = max(w.stamp+1, model.Stamp(w.now.UnixNano()))
 	return w.stamp
 }
 
-func (w *model) enqueue() { w.enqueueFor(w.stored.NextAt) }
+func (w *world) enqueue() { w.enqueueFor(w.stored.NextAt) }
 
-func (w *model) enqueueFor(at time.Time) {
+func (w *world) enqueueFor(at time.Time) {
 	item := w.stored.item(at, w.clock())
 	m, err := decodeMessage(item.Body)
 	if err != nil {
 		w.Fatal(err)
 	}
-	delay := min(item.Delay, cmp.Or(item.CheckAfter, taskqueue.MaxWait))
+	delay := min(item.Delay, cmp.Or(item.CheckAfter, queue.MaxWait))
 	w.queue = append(w.queue, queued{delivery{message: m}, w.now.Add(delay), item.MaxRetries})
 }
 
 // store takes the result of any transition, and checks what must hold across all of them.
-func (w *model) store(next *record, _ error) {
+func (w *world) store(next *record, _ error) {
 	if next == nil {
 		return
 	}
 	c := change{before: w.stored, after: next}
 	if before := c.before; before != nil && before.Revision == next.Revision {
-		lateAck := next.State == push.Done && before.Reason != push.Expired
-		cancelledAgain := before.State == push.Cancelled && next.State == push.Cancelled && next.FinishedAt.Equal(before.FinishedAt)
-		reopened := before.State.Final() && !cancelledAgain && (before.State != push.Dead || next.State != push.Cancelled && !lateAck)
+		lateAck := next.State == model.Done && before.Reason != model.Expired
+		cancelledAgain := before.State == model.Cancelled && next.State == model.Cancelled && next.FinishedAt.Equal(before.FinishedAt)
+		reopened := before.State.Final() && !cancelledAgain && (before.State != model.Dead || next.State != model.Cancelled && !lateAck)
 		if reopened || next.Attempts < before.Attempts {
 			w.Fatalf("%+v became %+v", before, next)
 		}
@@ -70,7 +71,7 @@ func (w *model) store(next *record, _ error) {
 	if next.Attempts > next.MaxRetries+1 || next.Inbox && next.Attempts > 0 {
 		w.Fatalf("too many attempts: %+v", next)
 	}
-	if next.State == push.Dead && (next.Inbox && next.Reason != push.Expired || next.Reason == push.Expired && w.now.Before(next.DueAt.Add(next.Expires))) {
+	if next.State == model.Dead && (next.Inbox && next.Reason != model.Expired || next.Reason == model.Expired && w.now.Before(next.DueAt.Add(next.Expires))) {
 		w.Fatalf("at %v it died too soon: %+v", w.now, next)
 	}
 	w.stored = next
@@ -81,7 +82,7 @@ func (w *model) store(next *record, _ error) {
 
 // deliver gives a worker one message, which may be early: the queue's clock is not the store's.
 // With repacked, another task in the same message keeps it from being rejected.
-func (w *model) deliver(i int, crash, outranked, repacked bool) {
+func (w *world) deliver(i int, crash, outranked, repacked bool) {
 	q := w.queue[i]
 	q.online, q.outranked, q.cancelled = w.online, outranked, q.Task.Stamp <= w.cancelledThrough
 	next, then := rules.step(w.stored, q.delivery, w.clock())
@@ -100,7 +101,7 @@ func (w *model) deliver(i int, crash, outranked, repacked bool) {
 		w.send(q)
 	case publish:
 		w.send(q)
-		w.store(rules.finish(*w.stored, push.Done, w.now), nil)
+		w.store(rules.finish(*w.stored, model.Done, w.now), nil)
 	case attempt:
 		w.send(q)
 		if repacked || !rejects([]*record{w.stored}, []action{then}) {
@@ -114,9 +115,9 @@ func (w *model) deliver(i int, crash, outranked, repacked bool) {
 	}
 }
 
-func (w *model) send(q queued) {
+func (w *world) send(q queued) {
 	r := w.stored
-	if r.State != push.Pending || w.now.Before(r.DueAt) || q.Task.Revision != r.Revision || r.overdue(w.now) {
+	if r.State != model.Pending || w.now.Before(r.DueAt) || q.Task.Revision != r.Revision || r.overdue(w.now) {
 		w.Fatalf("at %v, revision %d was sent for %+v", w.now, q.Task.Revision, r)
 	}
 	if r.Stamp <= w.cancelledThrough && !r.publishing() {
@@ -128,7 +129,7 @@ func (w *model) send(q queued) {
 	w.sent[r.Revision] = append(w.sent[r.Revision], r.Attempts)
 }
 
-func (w *model) post(replace bool) {
+func (w *world) post(replace bool) {
 	choose := func(label string, fields ...string) string { return rapid.SampledFrom(fields).Draw(w.T, label) }
 	fields := fmt.Sprintf(`,"group":"g","replace":%t`, replace) +
 		choose("delay", ``, `,"delay":1`, `,"delay":100`, `,"delay":"3d"`) + choose("expires", ``, ``, `,"expires":45`, `,"expires":"2h"`)
@@ -143,7 +144,7 @@ func (w *model) post(replace bool) {
 	w.store(rules.add(w.stored, p, w.now))
 }
 
-func (w *model) act() {
+func (w *world) act() {
 	pick := func() int { return rapid.IntRange(0, len(w.queue)-1).Draw(w.T, "message") }
 	switch roll := rapid.IntRange(0, 21).Draw(w.T, "action"); {
 	case roll < 8 && len(w.queue) > 0:
@@ -171,7 +172,7 @@ func (w *model) act() {
 		w.store(rules.cancelThrough(w.stored, "t", w.nextStamp(), w.now))
 	case roll == 17:
 		closed := rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(w.T, "close")
-		w.cancelledThrough = max(w.cancelledThrough, w.nextStamp()+push.Stamp(closed))
+		w.cancelledThrough = max(w.cancelledThrough, w.nextStamp()+model.Stamp(closed))
 	case roll == 18:
 		w.store(rules.expire(w.stored, w.now), nil)
 	default:
@@ -180,13 +181,13 @@ func (w *model) act() {
 }
 
 // settle lets the queue and the reconciler work with no more faults, and then an inbox task expire.
-func (w *model) settle() {
+func (w *world) settle() {
 	for steps, requeued := 0, false; len(w.queue) > 0 || w.stored.queued(); steps++ {
 		if len(w.queue) == 0 {
 			if requeued {
 				w.Fatalf("%+v lost its message with no fault", w.stored)
 			}
-			requeued, w.now = true, latest(w.now, w.stored.NextAt.Add(overdueAfter))
+			requeued, w.now = true, latest(w.now, w.stored.NextAt.Add(run.Timers.TaskOverdue))
 			w.enqueue()
 		}
 		if steps > 1000 {
@@ -207,7 +208,7 @@ func TestEveryTaskEndsOnceWithinItsAttempts(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		w := &model{T: t, now: noon, sent: map[int][]int{}}
+		w := &world{T: t, now: noon, sent: map[int][]int{}}
 		w.post(false)
 		for range rapid.IntRange(0, 60).Draw(t, "actions") {
 			w.act()
@@ -216,7 +217,7 @@ func TestEveryTaskEndsOnceWithinItsAttempts(t *testing.T) {
 		if w.stored.unfinished() {
 			t.Fatalf("it has not ended: %+v", w.stored)
 		}
-		if r := w.stored; r.State == push.Dead && r.Reason != push.Expired && r.Hold == 0 && r.Attempts != r.MaxRetries+1 {
+		if r := w.stored; r.State == model.Dead && r.Reason != model.Expired && r.Hold == 0 && r.Attempts != r.MaxRetries+1 {
 			t.Fatalf("dead before its last attempt: %+v", r)
 		}
 	})

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -17,7 +17,7 @@ const publishRetry = time.Second
 func (t *Tasks) publish(ctx context.Context, claimed []*record) (unpublished []*record, err error) {
 	lost, waiting := map[string]bool{}, map[string]bool{}
 	err = t.withData(ctx, claimed, func(records []*record) error {
-		var pushes []push.Push
+		var pushes []model.Push
 		var whole []*record
 		for _, r := range records {
 			if r.lacksData() {
@@ -25,7 +25,7 @@ func (t *Tasks) publish(ctx context.Context, claimed []*record) (unpublished []*
 				continue
 			}
 			key := store.Join(r.ID, fmt.Sprint(r.Revision, r.CreatedAt.UnixMicro()))
-			pushes = append(pushes, push.Push{Target: r.Target, Message: r.Attempt().Message, Key: key})
+			pushes = append(pushes, model.Push{Target: r.Target, Message: r.Attempt().Message, Key: key})
 			whole = append(whole, r)
 		}
 		stored, err := t.Streams.PublishAccepted(ctx, pushes...)
@@ -49,7 +49,7 @@ func (t *Tasks) publish(ctx context.Context, claimed []*record) (unpublished []*
 		case lost[r.ID]:
 			return t.die(*r, r.unansweredReason(), clock.Now), nil
 		}
-		return t.finish(*r, push.Done, clock.Now), nil
+		return t.finish(*r, model.Done, clock.Now), nil
 	})
 	return unpublished, err
 }

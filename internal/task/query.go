@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 const (
@@ -19,16 +18,16 @@ const (
 )
 
 // Get returns a task that is within the scope.
-func (t *Tasks) Get(ctx context.Context, id string, scope auth.Scope) (push.Task, error) {
+func (t *Tasks) Get(ctx context.Context, id string, scope model.Scope) (model.Task, error) {
 	records, _, err := t.table.Get(ctx, id)
 	if err == nil {
 		records, err = t.loadCurrent(ctx, records)
 	}
 	if err != nil {
-		return push.Task{}, err
+		return model.Task{}, err
 	}
 	if !records[0].within(scope) {
-		return push.Task{}, errMissing(id)
+		return model.Task{}, errMissing(id)
 	}
 	return records[0].shown().Task, nil
 }
@@ -54,26 +53,26 @@ func (t *Tasks) loadCurrent(ctx context.Context, records []*record) ([]*record, 
 
 // A Filter chooses tasks. An empty field chooses all.
 type Filter struct {
-	State         push.State
+	State         model.State
 	User, Group   string
-	Reason        push.Reason
+	Reason        model.Reason
 	FinishedAfter time.Time
-	Scope         auth.Scope
+	Scope         model.Scope
 }
 
 // Check says why no backend can mean the filter.
 func (f Filter) Check() error {
 	switch {
-	case f.State != "" && !slices.Contains(push.States, f.State):
-		return push.Invalid.Errorf("state %q is unknown; use scheduled, pending, done, dead or cancelled", push.Excerpt(f.State))
-	case f.Reason != "" && !slices.Contains(push.Reasons, f.Reason):
-		return push.Invalid.Errorf("reason %q is unknown; use offline, unacked, nacked or expired", push.Excerpt(f.Reason))
+	case f.State != "" && !slices.Contains(model.States, f.State):
+		return model.Invalid.Errorf("state %q is unknown; use scheduled, pending, done, dead or cancelled", model.Excerpt(f.State))
+	case f.Reason != "" && !slices.Contains(model.Reasons, f.Reason):
+		return model.Invalid.Errorf("reason %q is unknown; use offline, unacked, nacked or expired", model.Excerpt(f.Reason))
 	}
-	if err := push.CheckName("user", f.User); f.User != "" && err != nil {
+	if err := model.CheckName("user", f.User); f.User != "" && err != nil {
 		return err
 	}
 	if f.Group != "" {
-		return push.CheckGroup("group", f.Group)
+		return model.CheckGroup("group", f.Group)
 	}
 	return nil
 }
@@ -87,9 +86,9 @@ func (f Filter) matches(r *record) bool {
 
 // indexes returns those that between them have every task that matches, in the order of a task's life.
 func (f Filter) indexes() (indexes []string) {
-	for _, state := range push.States {
+	for _, state := range model.States {
 		switch {
-		case cmp.Or(f.State, state) != state, f.Reason != "" && state != push.Dead, !f.FinishedAfter.IsZero() && !state.Final():
+		case cmp.Or(f.State, state) != state, f.Reason != "" && state != model.Dead, !f.FinishedAfter.IsZero() && !state.Final():
 		case f.Group != "" && f.User == "":
 			indexes = append(indexes, groupIndex(state, f.Group))
 		default:
@@ -101,7 +100,7 @@ func (f Filter) indexes() (indexes []string) {
 
 // List returns up to limit tasks, newest first. next is empty on the last page, and else the after
 // of the next. A page that is not the last may be short, even empty.
-func (t *Tasks) List(ctx context.Context, filter Filter, after string, limit int) (tasks []push.Task, next string, err error) {
+func (t *Tasks) List(ctx context.Context, filter Filter, after string, limit int) (tasks []model.Task, next string, err error) {
 	var found []*record
 	size, more, visible := 0, true, after
 	for examined, count := 0, limit; more && len(found) < limit && size < pageBytes && examined < maxExamined; count = maxPage {
@@ -133,7 +132,7 @@ func (t *Tasks) List(ctx context.Context, filter Filter, after string, limit int
 }
 
 // visiblePlace returns a task's place in a list, without its id if it is outside the scope.
-func visiblePlace(member string, r *record, scope auth.Scope) string {
+func visiblePlace(member string, r *record, scope model.Scope) string {
 	if scope == nil || r.within(scope) {
 		return member
 	}
@@ -141,7 +140,7 @@ func visiblePlace(member string, r *record, scope auth.Scope) string {
 	return rank
 }
 
-func (t *Tasks) page(ctx context.Context, records []*record, after string) (tasks []push.Task, next string, err error) {
+func (t *Tasks) page(ctx context.Context, records []*record, after string) (tasks []model.Task, next string, err error) {
 	records, err = t.loadCurrent(ctx, records)
 	for _, r := range records {
 		if r.exists() {

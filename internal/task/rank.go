@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -13,10 +13,10 @@ import (
 // moment come out of the delay queues in any order. So before a task's first turn a worker looks
 // in rankIndex for one of higher priority at the same moment, and gives way to it.
 
-const priorities = push.MaxPriority + 1
+const priorities = model.MaxPriority + 1
 
 func rankOf(dueMilli int64, priority int) int64 {
-	return dueMilli*priorities + int64(push.MaxPriority-priority)
+	return dueMilli*priorities + int64(model.MaxPriority-priority)
 }
 
 // ranked holds through the first attempt. The worker removes the entry once that is on the bus, so
@@ -47,7 +47,7 @@ func giveWayUntil(r *record, now time.Time) time.Time {
 func (t *Tasks) markOutranked(ctx context.Context, deliveries []delivery) error {
 	var first []*delivery
 	for i, d := range deliveries {
-		if d.retries == 0 && d.Task.Stamp != 0 && d.Task.unsent() && d.Task.Priority < push.MaxPriority {
+		if d.retries == 0 && d.Task.Stamp != 0 && d.Task.unsent() && d.Task.Priority < model.MaxPriority {
 			first = append(first, &deliveries[i])
 		}
 	}
@@ -66,7 +66,7 @@ func (t *Tasks) topPriorities(ctx context.Context, moments []int64) ([]int, erro
 		if moment <= next {
 			continue
 		}
-		members, err := t.table.Range(ctx, rankIndex, store.Ranked(rankIndex, rankOf(moment, push.MaxPriority), "").Member, 1)
+		members, err := t.table.Range(ctx, rankIndex, store.Ranked(rankIndex, rankOf(moment, model.MaxPriority), "").Member, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func (t *Tasks) topPriorities(ctx context.Context, moments []int64) ([]int, erro
 		}
 		rank := store.Rank(members[0])
 		next = rank / priorities
-		tops[next] = push.MaxPriority - int(rank%priorities)
+		tops[next] = model.MaxPriority - int(rank%priorities)
 	}
 	return each(moments, func(moment int64) int { return tops[moment] }), nil
 }

@@ -6,15 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/taskqueue"
-)
-
-const (
-	// overdueAfter is how late a step may be before its message is looked for.
-	overdueAfter = 5 * time.Second
-	// probeSpacing is how long a node waits for a probe before it takes that for lost too.
-	probeSpacing = 10 * time.Second
+	"github.com/thump/thump/internal/task/queue"
 )
 
 var errOverdue = errors.New("a task is overdue")
@@ -29,14 +23,14 @@ func (t *Tasks) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = t.table.WalkBefore(ctx, dueIndex, now.Add(-overdueAfter), func([]string) error { return errOverdue })
+	err = t.table.WalkBefore(ctx, dueIndex, now.Add(-run.Timers.TaskOverdue), func([]string) error { return errOverdue })
 	if !errors.Is(err, errOverdue) {
 		return err
 	}
-	if err := t.queue.Put(ctx, taskqueue.Item{Body: message{Format: 1, Probe: true, SentAt: now}.encode(), Plain: true}); err != nil {
+	if err := t.queue.Put(ctx, queue.Item{Body: message{Format: 1, Probe: true, SentAt: now}.encode(), Plain: true}); err != nil {
 		return err
 	}
-	t.probeAt.Store(time.Now().Add(probeSpacing).UnixNano())
+	t.probeAt.Store(time.Now().Add(run.Timers.ProbeTimeout).UnixNano())
 	return nil
 }
 
@@ -46,13 +40,13 @@ func (t *Tasks) receiveProbe(ctx context.Context, m message) error {
 	}
 	// The delay lets other nodes finish what they had prefetched.
 	m.Bulk = true
-	return t.queue.Put(ctx, taskqueue.Item{Body: m.encode(), Plain: true, Bulk: true, Delay: taskqueue.ShortWait})
+	return t.queue.Put(ctx, queue.Item{Body: m.encode(), Plain: true, Bulk: true, Delay: queue.ShortWait})
 }
 
 // requeueLost enqueues the tasks that were overdue when a probe was sent, and still are. If it fails,
 // the next probe finds them again.
 func (t *Tasks) requeueLost(ctx context.Context, probedAt time.Time) error {
-	overdue := probedAt.Add(-overdueAfter)
+	overdue := probedAt.Add(-run.Timers.TaskOverdue)
 	return t.table.WalkBefore(ctx, dueIndex, overdue, func(ids []string) error {
 		changes, err := t.change(ctx, ids, func(_ int, r *record, clock store.Clock) (*record, error) {
 			if !r.queued() || latest(r.NextAt, r.RequeuedAt).After(overdue) {

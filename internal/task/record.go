@@ -4,14 +4,13 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/thump/thump/internal/auth"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
 // A record is the truth about a task.
 type record struct {
-	push.Task
+	model.Task
 	// Generation tells the messages that count from those of before a replace, a retry or a wake.
 	Generation string    `json:"generation"`
 	IssuedAt   time.Time `json:"issued_at"` // when the generation began
@@ -28,7 +27,7 @@ type record struct {
 
 	// Stamp is when the revision was posted. It is zero in a record of version 1, which has none of
 	// the following fields, and no group, retry, expires or inbox.
-	Stamp push.Stamp `json:"stamp,omitempty"`
+	Stamp model.Stamp `json:"stamp,omitempty"`
 	// DataKey names the task's data if that is stored apart. Data is then empty until it is loaded.
 	DataKey  string `json:"data_key,omitempty"`
 	DataSize int    `json:"data_size,omitempty"`
@@ -39,7 +38,9 @@ type record struct {
 // exists reports whether there is a task on record.
 func (r *record) exists() bool { return r != nil && !r.Tombstone }
 
-func (r *record) within(scope auth.Scope) bool { return r.exists() && scope.Allows(r.Target.Channel()) }
+func (r *record) within(scope model.Scope) bool {
+	return r.exists() && scope.Allows(r.Target.Channel())
+}
 
 func (r *record) unfinished() bool { return r != nil && !r.State.Final() }
 
@@ -71,13 +72,13 @@ const (
 const lastMilli = 1e14 - 1
 
 // listIndex holds the tasks in one state: one user's, or with none all.
-func listIndex(state push.State, user string) string {
+func listIndex(state model.State, user string) string {
 	return "tasks:" + store.Join(string(state), user)
 }
 
 // groupIndex holds a group's tasks in one state. A member is as in listIndex, joined with the
 // task's channel, so that those within a scope can be counted without their records.
-func groupIndex(state push.State, group string) string {
+func groupIndex(state model.State, group string) string {
 	return "group:" + store.Join(string(state), group)
 }
 
@@ -119,7 +120,7 @@ func indexes(id string, r *record) []store.IndexEntry {
 	in = append(in, listed)
 	if user := r.user(); user != "" {
 		in = append(in, store.IndexEntry{Index: listIndex(r.State, user), Member: listed.Member})
-		if r.State == push.Pending {
+		if r.State == model.Pending {
 			in = append(in, r.pendingEntry(user, id))
 		}
 	}
@@ -136,14 +137,14 @@ func indexes(id string, r *record) []store.IndexEntry {
 	if r.ranked() {
 		in = append(in, r.rankEntry(id))
 	}
-	if r.State == push.Dead {
+	if r.State == model.Dead {
 		in = append(in, store.Timed(deadIndex, r.FinishedAt, id))
 	}
 	return in
 }
 
 func (r *record) pendingEntry(user, id string) store.IndexEntry {
-	entry := store.Ranked(pendingIndex(user), int64(push.MaxPriority-r.Priority)*(lastMilli+1)+r.DueAt.UnixMilli(), id)
+	entry := store.Ranked(pendingIndex(user), int64(model.MaxPriority-r.Priority)*(lastMilli+1)+r.DueAt.UnixMilli(), id)
 	if r.Stamp != 0 {
 		rank := entry.Member[:len(entry.Member)-len(id)-1]
 		entry.Member = rank + "." + strconv.FormatInt(int64(r.Stamp), 10) + " " + id

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -72,7 +72,7 @@ func (t *Tasks) release(ctx context.Context, ids []string, clock store.Clock) er
 	err := t.table.Update(ctx, ids, func(i int, tx *store.Tx[record]) {
 		r := tx.Value
 		old := r != nil && r.State.Final() && !r.FinishedAt.After(clock.Now)
-		released[i] = old && r.exists() && r.State != push.Dead
+		released[i] = old && r.exists() && r.State != model.Dead
 		switch {
 		case clock.Format >= 2 && (released[i] || old && r.Tombstone):
 			t.put(tx, nil)

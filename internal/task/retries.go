@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/batch"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
 )
 
@@ -17,7 +17,7 @@ const searchTime = batch.Timeout * 3 / 4
 // retries is a request to run dead tasks again, which are listed in its pages.
 type retries struct {
 	Hold  *time.Duration `json:"hold,omitempty"`
-	Stamp push.Stamp     `json:"stamp"`
+	Stamp model.Stamp    `json:"stamp"`
 }
 
 // RetryAll runs the dead tasks that match again, and returns how many they are. It does the first
@@ -30,7 +30,7 @@ func (t *Tasks) RetryAll(ctx context.Context, filter Filter, hold *time.Duration
 	if err != nil {
 		return 0, err
 	}
-	filter.State = push.Dead
+	filter.State = model.Dead
 	ids, err := t.findDead(ctx, filter)
 	if err != nil || len(ids) == 0 {
 		return 0, err
@@ -46,7 +46,7 @@ func (t *Tasks) RetryAll(ctx context.Context, filter Filter, hold *time.Duration
 	return len(ids), t.startJob(ctx, bulkJob{Retries: &r}, pages, nil)
 }
 
-var errTooManyDead = push.TooLarge.Errorf("there are too many dead tasks to search in one request; narrow it with group, user or finished_after")
+var errTooManyDead = model.TooLarge.Errorf("there are too many dead tasks to search in one request; narrow it with group, user or finished_after")
 
 func (t *Tasks) findDead(ctx context.Context, filter Filter) (found []string, err error) {
 	index, after, err := t.narrowestIndex(ctx, filter)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 )
 
 // This file and step.go are the whole life of a task, as pure functions. Each returns the record
@@ -16,7 +16,7 @@ const (
 	// deadFactor is how much longer than other finished tasks a dead one is kept.
 	deadFactor = 7
 	// restoreAge is how old a message may be and still restore a record that is merely missing.
-	restoreAge = push.Day
+	restoreAge = model.Day
 	// tombstoneLife outlasts every message that could restore the task.
 	tombstoneLife = restoreAge + time.Hour
 	maxDetail     = 1024 // bytes
@@ -30,24 +30,24 @@ type Rules struct {
 }
 
 func errMissing(id string) error {
-	return push.NotFound.Errorf("no task %q is on record; a finished one is removed after --task-retention", push.Excerpt(id))
+	return model.NotFound.Errorf("no task %q is on record; a finished one is removed after --task-retention", model.Excerpt(id))
 }
 
 func errOtherTarget(id string) error {
-	return push.Conflict.Errorf("id %q is taken by a task with another target; ids are unique in the namespace, so choose another", push.Excerpt(id))
+	return model.Conflict.Errorf("id %q is taken by a task with another target; ids are unique in the namespace, so choose another", model.Excerpt(id))
 }
 
 // newGeneration makes every message that is under way stale.
 func (r *record) newGeneration(now time.Time) {
-	r.Generation, r.IssuedAt = push.NewID(), latest(now, r.IssuedAt.Add(time.Microsecond))
+	r.Generation, r.IssuedAt = model.NewID(), latest(now, r.IssuedAt.Add(time.Microsecond))
 }
 
 // start begins a revision of the task. before is the record that it replaces, if any, and stamp is
 // zero while the store has format 1.
-func start(t push.Task, before *record, stamp push.Stamp, now time.Time) *record {
-	t.State, t.Attempts, t.FinishedAt, t.Reason, t.Detail = push.Pending, 0, time.Time{}, "", ""
+func start(t model.Task, before *record, stamp model.Stamp, now time.Time) *record {
+	t.State, t.Attempts, t.FinishedAt, t.Reason, t.Detail = model.Pending, 0, time.Time{}, "", ""
 	if t.DueAt.After(now) {
-		t.State = push.Scheduled
+		t.State = model.Scheduled
 	}
 	t.Revision, t.CreatedAt = 1, now
 	if before.exists() {
@@ -66,7 +66,7 @@ func start(t push.Task, before *record, stamp push.Stamp, now time.Time) *record
 
 // A post is a spec and what was found out about it.
 type post struct {
-	push.TaskSpec
+	model.TaskSpec
 	data      string // that of the spec, which many posts may share
 	core      bool   // its user is a core user
 	cancelled bool   // so is its group
@@ -85,7 +85,7 @@ func (rules Rules) add(r *record, p post, now time.Time) (*record, error) {
 		}
 		p.cancelled, p.Stamp = true, r.Stamp // by cancelAhead
 	}
-	t := push.Task{
+	t := model.Task{
 		ID: p.ID, Target: p.Target, Event: p.Event, Data: p.data, Hold: p.Hold, Ack: p.Ack,
 		DueAt: latest(p.At.UTC(), p.ReadAt), MaxRetries: *cmp.Or(p.MaxRetries, &rules.MaxRetries),
 		Group: p.Group, Retry: p.Retry, Expires: p.Expires, Inbox: p.Inbox,
@@ -100,35 +100,35 @@ func (rules Rules) add(r *record, p post, now time.Time) (*record, error) {
 	}
 	next := start(t, r, p.Stamp, now)
 	if p.cancelled {
-		return rules.finish(*next, push.Cancelled, now), nil
+		return rules.finish(*next, model.Cancelled, now), nil
 	}
 	return next, nil
 }
 
-func (rules Rules) finish(r record, state push.State, now time.Time) *record {
+func (rules Rules) finish(r record, state model.State, now time.Time) *record {
 	r.State, r.FinishedAt, r.NextAt, r.Held, r.Reason, r.Detail = state, now, now.Add(rules.Retention), false, "", ""
 	return &r
 }
 
-func (rules Rules) die(r record, reason push.Reason, now time.Time) *record {
-	dead := rules.finish(r, push.Dead, now)
+func (rules Rules) die(r record, reason model.Reason, now time.Time) *record {
+	dead := rules.finish(r, model.Dead, now)
 	dead.NextAt, dead.Reason, dead.Detail = now.Add(deadFactor*rules.Retention), reason, r.Detail
 	return dead
 }
 
 // unansweredReason is why a task dies that has had all its attempts.
-func (r *record) unansweredReason() push.Reason {
+func (r *record) unansweredReason() model.Reason {
 	switch {
 	case r.Nacked:
-		return push.Nacked
+		return model.Nacked
 	case r.Reached:
-		return push.Unacked
+		return model.Unacked
 	}
-	return push.Offline
+	return model.Offline
 }
 
 // publishing reports whether the task is being sent as a push, which nothing can stop.
-func (r *record) publishing() bool { return r.State == push.Pending && !r.Ack && r.Attempts > 0 }
+func (r *record) publishing() bool { return r.State == model.Pending && !r.Ack && r.Attempts > 0 }
 
 // overdue reports whether the task has expired, and its record has yet to say so.
 func (r *record) overdue(now time.Time) bool {
@@ -139,7 +139,7 @@ func (rules Rules) expire(r *record, now time.Time) *record {
 	if !r.overdue(now) {
 		return nil
 	}
-	return rules.die(*r, push.Expired, now)
+	return rules.die(*r, model.Expired, now)
 }
 
 // gap returns the wait after the task's latest attempt.
@@ -154,16 +154,16 @@ func (rules Rules) cancel(r *record, id string, now time.Time) (*record, error) 
 	switch {
 	case !r.exists():
 		return nil, errMissing(id)
-	case r.State == push.Cancelled:
+	case r.State == model.Cancelled:
 		return nil, nil
-	case r.State == push.Done || r.publishing():
-		return nil, push.Conflict.Errorf("task %q has been delivered, so it cannot be cancelled", push.Excerpt(id))
+	case r.State == model.Done || r.publishing():
+		return nil, model.Conflict.Errorf("task %q has been delivered, so it cannot be cancelled", model.Excerpt(id))
 	}
-	return rules.finish(*r, push.Cancelled, now), nil
+	return rules.finish(*r, model.Cancelled, now), nil
 }
 
 // cancelThrough is cancel, and also overrules the posts that were stamped earlier and have yet to be recorded.
-func (rules Rules) cancelThrough(r *record, id string, stamp push.Stamp, now time.Time) (*record, error) {
+func (rules Rules) cancelThrough(r *record, id string, stamp model.Stamp, now time.Time) (*record, error) {
 	next, err := rules.cancel(r, id, now)
 	if next == nil && err == nil && stamp > r.Stamp { // it is cancelled already, but a replace may be on its way
 		next = new(*r)
@@ -175,21 +175,21 @@ func (rules Rules) cancelThrough(r *record, id string, stamp push.Stamp, now tim
 }
 
 // cancelAhead returns a tombstone for an id that is not on record. It has no generation, since it was never a task.
-func cancelAhead(r *record, stamp push.Stamp, now time.Time) *record {
+func cancelAhead(r *record, stamp model.Stamp, now time.Time) *record {
 	return tombstoneOf(&record{
-		Task: push.Task{State: push.Cancelled, FinishedAt: now}, IssuedAt: latest(cmp.Or(r, &record{}).IssuedAt, now), Stamp: stamp,
+		Task: model.Task{State: model.Cancelled, FinishedAt: now}, IssuedAt: latest(cmp.Or(r, &record{}).IssuedAt, now), Stamp: stamp,
 	}, now)
 }
 
 // retry runs a dead task again. A hold, unless it is nil, takes the place of the task's own.
-func (Rules) retry(r *record, id string, hold *time.Duration, stamp push.Stamp, now time.Time) (*record, error) {
+func (Rules) retry(r *record, id string, hold *time.Duration, stamp model.Stamp, now time.Time) (*record, error) {
 	switch {
 	case !r.exists():
 		return nil, errMissing(id)
-	case r.State != push.Dead:
-		return nil, push.Conflict.Errorf(`task %q is %s, and only a dead one can be retried; to restart it, post it with "replace": true`, push.Excerpt(id), r.State)
+	case r.State != model.Dead:
+		return nil, model.Conflict.Errorf(`task %q is %s, and only a dead one can be retried; to restart it, post it with "replace": true`, model.Excerpt(id), r.State)
 	case hold != nil && *hold > 0 && !r.canHold():
-		return nil, push.Invalid.Errorf("hold is only for a task to a user that is not an inbox task; leave it out")
+		return nil, model.Invalid.Errorf("hold is only for a task to a user that is not an inbox task; leave it out")
 	}
 	t := r.Task
 	t.DueAt, t.Hold = now, *cmp.Or(hold, &t.Hold)
@@ -210,17 +210,17 @@ func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
 	switch {
 	case !r.exists() || r.user() != a.User:
 		// One message for both, so that nobody learns which ids others have.
-		return nil, push.Forbidden.Errorf("the token's sub has no task %q", push.Excerpt(a.ID))
+		return nil, model.Forbidden.Errorf("the token's sub has no task %q", model.Excerpt(a.ID))
 	case !r.Ack || a.Revision != 0 && a.Revision != r.Revision:
 		return nil, nil
 	case r.overdue(now):
 		return rules.expire(r, now), nil
-	case r.State == push.Dead && r.Reason != push.Expired && !a.Nack:
-		return rules.finish(*r, push.Done, now), nil
-	case r.State != push.Pending:
+	case r.State == model.Dead && r.Reason != model.Expired && !a.Nack:
+		return rules.finish(*r, model.Done, now), nil
+	case r.State != model.Pending:
 		return nil, nil
 	case !a.Nack:
-		return rules.finish(*r, push.Done, now), nil
+		return rules.finish(*r, model.Done, now), nil
 	}
 	next := *r
 	next.Nacked, next.Detail = true, strings.ToValidUTF8(a.Detail[:min(len(a.Detail), maxDetail)], "")
@@ -253,22 +253,22 @@ func tombstoneOf(r *record, now time.Time) *record {
 		return nil
 	}
 	return &record{
-		Task: push.Task{State: r.State, FinishedAt: r.FinishedAt}, Generation: r.Generation, IssuedAt: r.IssuedAt,
+		Task: model.Task{State: r.State, FinishedAt: r.FinishedAt}, Generation: r.Generation, IssuedAt: r.IssuedAt,
 		NextAt: until, Stamp: r.Stamp, Tombstone: true,
 	}
 }
 
 // endOf says how a revision of a task has ended for the user's clients. It is empty if it has not.
-func endOf(r *record, user string, revision int, now time.Time) push.State {
+func endOf(r *record, user string, revision int, now time.Time) model.State {
 	switch {
 	case !r.exists() || r.user() != user || revision > r.Revision:
-		return push.Unknown
+		return model.Unknown
 	case revision != 0 && revision < r.Revision:
-		return push.Cancelled // as a replace says
-	case r.State == push.Done || r.State == push.Cancelled:
+		return model.Cancelled // as a replace says
+	case r.State == model.Done || r.State == model.Cancelled:
 		return r.State
-	case r.Reason == push.Expired || r.overdue(now):
-		return push.Dead
+	case r.Reason == model.Expired || r.overdue(now):
+		return model.Dead
 	}
 	return ""
 }

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/thump/thump/internal/codec"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/taskqueue"
+	"github.com/thump/thump/internal/task/queue"
 )
 
 var (
@@ -23,7 +23,7 @@ func spec(t interface{ Fatal(...any) }, fields string) post {
 	if err != nil {
 		t.Fatal(err)
 	}
-	specs[0].ReadAt, specs[0].Stamp = noon, push.Stamp(noon.UnixNano())
+	specs[0].ReadAt, specs[0].Stamp = noon, model.Stamp(noon.UnixNano())
 	return post{TaskSpec: specs[0], data: "1"}
 }
 
@@ -51,7 +51,7 @@ func TestACancelledTaskStaysDeadThroughItsTombstoneAndAfter(t *testing.T) {
 	if tombstone.exists() || tombstoneOf(tombstone, tombstone.NextAt) != nil {
 		t.Fatalf("the tombstone is %+v", tombstone)
 	}
-	for after, stored := range map[time.Duration]*record{time.Minute: cancelled, push.Day: tombstone, tombstoneLife: nil, 301 * push.Day: nil} {
+	for after, stored := range map[time.Duration]*record{time.Minute: cancelled, model.Day: tombstone, tombstoneLife: nil, 301 * model.Day: nil} {
 		if next, then := rules.step(stored, old, at(after)); next != nil || then != drop {
 			t.Errorf("after %v: got %+v, %v", after, next, then)
 		}
@@ -63,20 +63,20 @@ func TestAMessageRestoresWhatTheStoreLost(t *testing.T) {
 	replaced, _ := rules.add(r, spec(t, `,"delay":"9d","replace":true`), noon)
 	newer := delivery{message: message{Task: replaced, SentAt: noon, Epoch: 1}}
 
-	if next, then := rules.step(nil, old, store.Clock{Now: noon.Add(9 * push.Day), Epoch: 2}); next != r || then != wait {
+	if next, then := rules.step(nil, old, store.Clock{Now: noon.Add(9 * model.Day), Epoch: 2}); next != r || then != wait {
 		t.Errorf("after a flush: got %+v, %v", next, then)
 	}
 	if next, then := rules.step(r, newer, at(time.Hour)); next != replaced || then != wait {
 		t.Errorf("after a rollback: got %+v, %v", next, then)
 	}
-	if next, then := rules.step(replaced, old, at(301*push.Day)); next != nil || then != drop {
+	if next, then := rules.step(replaced, old, at(301*model.Day)); next != nil || then != drop {
 		t.Errorf("the replaced revision gave %+v, %v", next, then)
 	}
 }
 
 func TestAYearsDelayIsTakenInHopsThatCanRestoreTheRecord(t *testing.T) {
 	r, old := added(t, `,"delay":"365d"`)
-	if next, then := rules.step(nil, old, at(taskqueue.MaxWait)); next != r || then != wait {
+	if next, then := rules.step(nil, old, at(queue.MaxWait)); next != r || then != wait {
 		t.Fatalf("after the longest hop, a lost record gave %+v, %v", next, then)
 	}
 }

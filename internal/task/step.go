@@ -5,15 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/taskqueue"
+	"github.com/thump/thump/internal/task/queue"
 )
 
 const (
 	// firstHold is the shortest wait of a held task. It is short because a user who connects just as
 	// the task is being held does not wake it. Like the others, it is one hop of the delay queues.
-	firstHold = taskqueue.ShortWait
+	firstHold = queue.ShortWait
 	// maxGiveWay is how long a task waits for those of higher priority, whose messages may be lost.
 	// If they are merely many, the queue's own priorities have them in front by then.
 	maxGiveWay = 3 * time.Second
@@ -59,7 +59,7 @@ func (rules Rules) step(stored *record, d delivery, clock store.Clock) (*record,
 	case r.publishing():
 		return changed, publish // its push has one key, so publishing it again is harmless
 	case d.cancelled:
-		return rules.finish(*r, push.Cancelled, now), drop
+		return rules.finish(*r, model.Cancelled, now), drop
 	case r.overdue(now):
 		return rules.expire(r, now), drop
 	case r.Announced && d.again:
@@ -80,7 +80,7 @@ func (rules Rules) step(stored *record, d delivery, clock store.Clock) (*record,
 
 // takeTurn makes the attempt with this number, unless the task is held or has had them all.
 func (rules Rules) takeTurn(r record, number int, online bool, now time.Time) (*record, action) {
-	r.State, r.Attempts = push.Pending, number-1
+	r.State, r.Attempts = model.Pending, number-1
 	if r.Inbox {
 		r.Attempts, r.Announced = 0, true
 		return &r, announce
@@ -95,7 +95,7 @@ func (rules Rules) takeTurn(r record, number int, online bool, now time.Time) (*
 		}
 		// A task whose user stayed to the end of the hold has its attempts like any other.
 		if r.Held || r.Attempts == 0 {
-			return rules.die(r, push.Offline, now), drop
+			return rules.die(r, model.Offline, now), drop
 		}
 	}
 
@@ -132,7 +132,7 @@ func rejects(records []*record, actions []action) bool {
 // holdWait doubles, since an arrival wakes the task and the waits are only a safety net.
 func holdWait(r *record, now time.Time) time.Duration {
 	wait := firstHold
-	for r.Held && wait < taskqueue.MaxWait && 2*wait <= now.Sub(r.DueAt) {
+	for r.Held && wait < queue.MaxWait && 2*wait <= now.Sub(r.DueAt) {
 		wait *= 2
 	}
 	return wait

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/thump/thump/internal/job"
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/job"
 )
 
 // A sweep cancels the records of a group that has been cancelled. It passes over them once more
@@ -21,7 +21,7 @@ type sweep struct {
 }
 
 // sweptStates are in the order of a task's life, so that none slips past a sweep.
-var sweptStates = []push.State{push.Scheduled, push.Pending, push.Dead}
+var sweptStates = []model.State{model.Scheduled, model.Pending, model.Dead}
 
 func (t *Tasks) stepSweep(ctx context.Context, s sweep, now time.Time) (outcome job.Outcome[bulkJob], err error) {
 	done, err := t.sweepSome(ctx, &s, maxPage/2)

@@ -12,19 +12,18 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/batch"
+	"github.com/thump/thump/internal/channel/presence"
+	"github.com/thump/thump/internal/channel/stream"
 	"github.com/thump/thump/internal/cluster"
+	"github.com/thump/thump/internal/cluster/relay"
 	"github.com/thump/thump/internal/events"
-	"github.com/thump/thump/internal/group"
-	"github.com/thump/thump/internal/job"
-	"github.com/thump/thump/internal/metrics"
-	"github.com/thump/thump/internal/presence"
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/relay"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/stream"
-	"github.com/thump/thump/internal/taskqueue"
-	"github.com/thump/thump/internal/work"
+	"github.com/thump/thump/internal/store/job"
+	"github.com/thump/thump/internal/task/group"
+	"github.com/thump/thump/internal/task/queue"
 	"github.com/thump/thump/mq"
 )
 
@@ -43,8 +42,8 @@ type Config struct {
 	Streams  *stream.Streams
 	Presence *presence.Tracker
 	Outbox   *events.Outbox
-	Metrics  *metrics.Metrics
-	Monitor  *work.Monitor
+	Metrics  *run.Metrics
+	Monitor  *run.Monitor
 	Log      *slog.Logger
 }
 
@@ -59,10 +58,10 @@ type Tasks struct {
 	releases *store.Table[release]
 	groups   *group.Groups
 	jobs     *job.Runner[bulkJob]
-	queue    *taskqueue.Queue
+	queue    *queue.Queue
 
-	background *work.Group
-	loops      struct{ workers, pending, enqueue, ends, requeue, publish *work.Loop }
+	background *run.Group
+	loops      struct{ workers, pending, enqueue, ends, requeue, publish *run.Loop }
 	dataInUse  *semaphore.Weighted
 	ranking    batch.Group[int64, int]
 	skipLog    rate.Sometimes
@@ -84,7 +83,7 @@ func New(config Config) *Tasks {
 		skips:      store.NewTable(config.Records, skipSchema),
 		releases:   store.NewTable(config.Records, releaseSchema),
 		groups:     group.New(config.Records),
-		background: work.NewGroup(),
+		background: run.NewGroup(),
 		dataInUse:  semaphore.NewWeighted(maxDataInUse),
 		skipLog:    rate.Sometimes{Interval: 10 * time.Second},
 	}
@@ -97,9 +96,9 @@ func New(config Config) *Tasks {
 	})
 	opened := make(chan struct{})
 	defer close(opened)
-	t.queue = taskqueue.Open(taskqueue.Config{
+	t.queue = queue.Open(queue.Config{
 		Broker: config.Broker, RetryInterval: config.RetryInterval, Turns: config.Metrics.Turns, Loop: t.loops.workers,
-		Handle: func(ctx context.Context, d taskqueue.Delivery) error {
+		Handle: func(ctx context.Context, d queue.Delivery) error {
 			<-opened
 			return t.handle(ctx, d)
 		},
@@ -124,18 +123,18 @@ func New(config Config) *Tasks {
 func (t *Tasks) Close() { t.background.Stop() }
 
 // stampsAt returns the first of count stamps in a row, which follow all that this node has given.
-func (t *Tasks) stampsAt(now time.Time, count int) push.Stamp {
+func (t *Tasks) stampsAt(now time.Time, count int) model.Stamp {
 	for {
 		last := t.lastStamp.Load()
 		first := max(last+1, now.UnixNano())
 		if t.lastStamp.CompareAndSwap(last, first+int64(count)) {
-			return push.Stamp(first)
+			return model.Stamp(first)
 		}
 	}
 }
 
 // Stamps returns the first of count stamps in a row, for work that is accepted now and done later.
-func (t *Tasks) Stamps(ctx context.Context, count int) (push.Stamp, error) {
+func (t *Tasks) Stamps(ctx context.Context, count int) (model.Stamp, error) {
 	now, err := t.table.Now(ctx)
 	if err != nil {
 		return 0, err

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/thump/thump/internal/batch"
-	"github.com/thump/thump/internal/relay"
+	"github.com/thump/thump/internal/cluster/relay"
+	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/taskqueue"
+	"github.com/thump/thump/internal/task/queue"
 	"github.com/thump/thump/mq"
 )
 
@@ -17,7 +17,7 @@ import (
 var errAwaitingAck = errors.New("sent, and not yet acknowledged")
 
 // handle takes the tasks of one message. While the store or the bus is down it waits, so an outage uses no attempt.
-func (t *Tasks) handle(ctx context.Context, arrived taskqueue.Delivery) error {
+func (t *Tasks) handle(ctx context.Context, arrived queue.Delivery) error {
 	deliveries := make([]delivery, len(arrived.Bodies))
 	for i, body := range arrived.Bodies {
 		m, err := decodeMessage(body)
@@ -67,7 +67,7 @@ func (t *Tasks) process(ctx context.Context, deliveries []delivery) (reject bool
 	reject = rejects(each(turns, func(u turn) *record { return u.after }), each(turns, func(u turn) action { return u.action }))
 
 	var sent, published []*record
-	var items []taskqueue.Item
+	var items []queue.Item
 	for i, u := range turns {
 		r := u.after
 		if u.action == drop || u.action == yield {

@@ -7,16 +7,16 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/push"
-	"github.com/thump/thump/internal/services"
-	"github.com/thump/thump/internal/services/servicestest"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
+	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/task"
 )
 
 const interval = 30 * time.Second
 
-func want(t *testing.T, got push.Task, state push.State, attempts int, reason push.Reason) {
+func want(t *testing.T, got model.Task, state model.State, attempts int, reason model.Reason) {
 	t.Helper()
 	if got.State != state || got.Attempts != attempts || got.Reason != reason {
 		t.Fatalf("got %+v, want %s after %d attempts, for the reason %q", got, state, attempts, reason)
@@ -35,7 +35,7 @@ func TestATaskIsSentWhenDueAndRetriedUntilItDies(t *testing.T) {
 		ann.Want("task t 2")
 		time.Sleep(interval)
 		ann.Want()
-		want(t, n.Task("t"), push.Dead, 2, "unacked")
+		want(t, n.Task("t"), model.Dead, 2, "unacked")
 	})
 }
 
@@ -48,7 +48,7 @@ func TestAnAckEndsTheTaskOnEveryConnection(t *testing.T) {
 		first.Answer(task.Answer{ID: "t"}, n.Must)
 		time.Sleep(time.Hour)
 		second.Want("task t 1", "end t done")
-		want(t, n.Task("t"), push.Done, 1, "")
+		want(t, n.Task("t"), model.Done, 1, "")
 	})
 }
 
@@ -57,8 +57,8 @@ func TestAHeldTaskUsesNoAttemptUntilItsUserConnects(t *testing.T) {
 		n.AddTasks(`[{"user":"ann","id":"low","data":0,"hold":"3h"},{"user":"ann","id":"high","data":0,"hold":"3h","priority":9},
 			{"user":"ann","id":"brief","data":0,"hold":"1h"}]`)
 		time.Sleep(2 * time.Hour)
-		want(t, n.Task("low"), push.Pending, 0, "")
-		want(t, n.Task("brief"), push.Dead, 0, "offline")
+		want(t, n.Task("low"), model.Pending, 0, "")
+		want(t, n.Task("brief"), model.Dead, 0, "offline")
 		n.ConnectAs("ann").Want("task high 1", "task low 1")
 	})
 }
@@ -70,7 +70,7 @@ func TestATaskForAChannelBecomesOnePush(t *testing.T) {
 		n.AddTasks(`{"channel":"public:a","id":"t","data":0,"delay":5}`)
 		time.Sleep(time.Hour)
 		c.Want("subscribed public:a", "push t")
-		want(t, n.Task("t"), push.Done, 1, "")
+		want(t, n.Task("t"), model.Done, 1, "")
 	})
 }
 
@@ -88,7 +88,7 @@ func TestAnOutageOfTheStoreUsesNoAttempt(t *testing.T) {
 		if got := slices.Compact(ann.Frames()); !slices.Equal(got, []string{"task t 1"}) {
 			t.Errorf("got %q", got)
 		}
-		want(t, n.Task("t"), push.Pending, 1, "")
+		want(t, n.Task("t"), model.Pending, 1, "")
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thump/thump/internal/bench"
+	"github.com/thump/thump/internal/cli/bench"
 	"github.com/thump/thump/internal/testenv"
 )
 

@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/thump/thump/internal/bench"
+	"github.com/thump/thump/internal/cli/bench"
 )
 
 const (

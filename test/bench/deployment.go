@@ -22,7 +22,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/thump/thump/internal/bench"
+	"github.com/thump/thump/internal/cli/bench"
 	"github.com/thump/thump/internal/testenv"
 )
 

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/thump/thump/internal/bench"
+	"github.com/thump/thump/internal/cli/bench"
 )
 
 // runTimeout bounds one server's run of one row.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thump/thump/internal/bench"
+	"github.com/thump/thump/internal/cli/bench"
 )
 
 // A result is one trial in one round.

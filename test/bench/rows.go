@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/thump/thump/internal/bench"
+	"github.com/thump/thump/internal/cli/bench"
 )
 
 // A setting is how a server is run. The zero value is one node on a core of its own.

@@ -107,7 +107,7 @@ const localPaths = `client_body_temp_path body; proxy_temp_path proxy;
 	fastcgi_temp_path fastcgi; scgi_temp_path scgi; uwsgi_temp_path uwsgi;`
 
 func config(addr string, nodes []string) (string, error) {
-	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/thump/thump").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the checkout: %w", err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/thump/thump/internal/push"
+	"github.com/thump/thump/internal/model"
 
 	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/harness"
@@ -79,9 +79,9 @@ func TestAClientWithoutAGrantLeavesNothingInRedis(t *testing.T) {
 	c, client := privateRedis(t)
 	n := c.Start()
 	cursor := n.Dial("channel=public:empty").Until("subscribed").Cursor
-	origin, _ := push.Target("public:empty").Position(cursor)
+	origin, _ := model.Target("public:empty").Position(cursor)
 	origin.At -= (2 * time.Hour).Milliseconds()
-	subscribeToMany(n, "public:", 250, push.Target("public:empty").Cursor(origin))
+	subscribeToMany(n, "public:", 250, model.Target("public:empty").Cursor(origin))
 	if keys, err := client.Keys(t.Context(), "*public:*").Result(); len(keys) > 0 || err != nil {
 		t.Errorf("Redis has %q, %v", keys, err)
 	}

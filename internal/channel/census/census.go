@@ -1,0 +1,153 @@
+// Package census counts the subscribers of channels across the cluster. It asks the nodes over the
+// bus when someone wants to know, so subscribing costs the store nothing. The package knows nothing
+// of who subscribes, or of HTTP.
+package census
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	"github.com/thump/thump/internal/channel/stream"
+	"github.com/thump/thump/internal/cluster/relay"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/batch"
+)
+
+// Local is the channels of this node, as [stream.Streams] has them.
+type Local interface {
+	Activity(channel string) stream.Activity
+	Activities(from string) iter.Seq[stream.Activity]
+}
+
+// Cluster is what a census needs of this node's membership.
+type Cluster interface {
+	Lease() (current, lapsed string)
+	Peers(context.Context) (map[string]string, error)
+	Require(ctx context.Context, format int, feature string) error
+}
+
+// A Bus is what a census needs of the relay.
+type Bus interface {
+	Send(context.Context, ...relay.Message) error
+}
+
+// Config is what a census works with.
+type Config struct {
+	Local   Local
+	Cluster Cluster
+	// Bus is nil on a single node, which has nobody to ask.
+	Bus     Bus
+	Monitor *run.Monitor
+}
+
+// A Census asks the other nodes, and answers them.
+type Census struct {
+	Config
+	background *run.Group
+	answering  *run.Loop
+	turns      chan struct{} // a token for each question that is being answered
+	waiting    sync.Map      // a question's id → the chan []byte that takes its answers
+	counting   batch.Group[string, Result]
+}
+
+// New returns a census. The caller passes on what the relay receives, and must call Close.
+func New(config Config) *Census {
+	c := &Census{Config: config, background: run.NewGroup(), answering: config.Monitor.Loop("channel counts"), turns: make(chan struct{}, maxAnswering)}
+	c.counting.Flush = c.countAll
+	return c
+}
+
+// Close stops answering.
+func (c *Census) Close() { c.background.Stop() }
+
+// A Channel is the figures of one channel, on a node or on all.
+type Channel struct {
+	Name            string  `json:"c"`
+	Subscribers     int     `json:"s,omitempty"`
+	PushesPerSecond float64 `json:"r,omitempty"`
+}
+
+// add takes in another node's figures. Each node that has a subscriber sees every push, so rates do not add up.
+func (c *Channel) add(other Channel) {
+	c.Name, c.Subscribers, c.PushesPerSecond = other.Name, c.Subscribers+other.Subscribers, max(c.PushesPerSecond, other.PushesPerSecond)
+}
+
+// A Result is what the nodes have answered.
+type Result struct {
+	Channels []Channel
+	// Next is the name after which a list by name goes on, if it does.
+	Next string
+	// Unanswered names the nodes that hold a lease and did not answer. Their subscribers may be missing.
+	Unanswered []string
+}
+
+// An Order is what a list is sorted by.
+type Order string
+
+// The orders. Channels that are level go by name.
+const (
+	ByName        Order = "name"
+	BySubscribers Order = "subscribers" // the most first
+	ByRate        Order = "rate"        // likewise
+)
+
+// A Query asks for the first channels that have a subscriber. @all is among them only if the prefix starts with "@".
+type Query struct {
+	Prefix string      `json:"prefix,omitempty"`
+	Scope  model.Scope `json:"scope"`
+	Order  Order       `json:"order,omitempty"`
+	After  string      `json:"after,omitempty"` // a name
+	Limit  int         `json:"limit,omitempty"`
+}
+
+// Count returns a result with the one channel. Calls that come together share a question.
+func (c *Census) Count(ctx context.Context, channel string) (Result, error) {
+	results, err := c.counting.Do(ctx, channel)
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
+// Subscribers returns how many each channel has on the nodes that answer.
+func (c *Census) Subscribers(ctx context.Context, channels ...string) ([]int, error) {
+	results, err := c.counting.Do(ctx, channels...)
+	totals := make([]int, len(results))
+	for i, result := range results {
+		totals[i] = result.Channels[0].Subscribers
+	}
+	return totals, err
+}
+
+func (c *Census) countAll(ctx context.Context, names []string) ([]Result, error) {
+	p, err := c.newPoll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	channels, err := p.lookUp(ctx, names)
+	results := make([]Result, len(channels))
+	for i := range channels {
+		results[i] = Result{Channels: channels[i : i+1 : i+1], Unanswered: p.unanswered}
+	}
+	return results, err
+}
+
+// List answers a query.
+func (c *Census) List(ctx context.Context, q Query) (result Result, err error) {
+	p, err := c.newPoll(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	if q.Order == ByName {
+		result.Channels, result.Next, err = p.page(ctx, q)
+		if len(result.Channels) > q.Limit {
+			result.Channels, result.Next = result.Channels[:q.Limit], result.Channels[q.Limit-1].Name
+		}
+	} else {
+		result.Channels, err = p.top(ctx, q)
+	}
+	result.Unanswered = p.unanswered
+	return result, err
+}

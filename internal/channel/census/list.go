@@ -1,0 +1,98 @@
+package census
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/thump/thump/internal/model"
+)
+
+const (
+	// minCandidates is the fewest channels that a node names for the top.
+	minCandidates = 100
+	// scanPage is how many channels a node sends at a time when all are compared.
+	scanPage = 4000
+)
+
+var errTooMany = model.Unavailable.Errorf("the channels could not all be compared in time; give a prefix that fewer have")
+
+// page returns the totals of the next channels by name: all up to where a node's answer was cut
+// short. That name is next, if there is one.
+func (p *poll) page(ctx context.Context, q Query) (channels []Channel, next string, err error) {
+	answers, err := p.ask(ctx, question{Query: q})
+	if err != nil {
+		return nil, "", err
+	}
+	for _, a := range answers {
+		if last, cut := a.cutAt(); cut && (next == "" || last.Name < next) {
+			next = last.Name
+		}
+	}
+	totals := sum(answers)
+	channels = make([]Channel, 0, len(totals))
+	for _, total := range totals {
+		if next == "" || total.Name <= next {
+			channels = append(channels, total)
+		}
+	}
+	slices.SortFunc(channels, ByName.compare)
+	return channels, next, nil
+}
+
+// cutAt returns the last channel of an answer that left some out.
+func (a *answer) cutAt() (last Channel, cut bool) {
+	if !a.More || len(a.Channels) == 0 {
+		return Channel{}, false
+	}
+	return a.Channels[len(a.Channels)-1], true
+}
+
+// top has each node name its own top, and then all of them count those candidates. That settles the
+// top by rate. By subscribers, a channel that is in no node's top may still have more in all. If
+// that cannot be ruled out, every channel is compared.
+func (p *poll) top(ctx context.Context, q Query) ([]Channel, error) {
+	wider := q
+	wider.Limit = max(2*q.Limit, minCandidates)
+	answers, err := p.ask(ctx, question{Query: wider})
+	if err != nil {
+		return nil, err
+	}
+	unnamed := 0 // the most subscribers that a channel can have if no node named it
+	for _, a := range answers {
+		last, _ := a.cutAt()
+		unnamed += last.Subscribers
+	}
+	totals, first := sum(answers), ranking{order: q.Order, limit: q.Limit}
+	if unnamed == 0 || len(answers) == 1 {
+		first.add(slices.Collect(maps.Values(totals))...)
+		return first.list(), nil
+	}
+
+	candidates, err := p.lookUp(ctx, slices.Collect(maps.Keys(totals)))
+	if err != nil {
+		return nil, err
+	}
+	first.add(slices.DeleteFunc(candidates, func(c Channel) bool { return c.Subscribers == 0 })...)
+	if list := first.list(); q.Order == ByRate || len(list) == q.Limit && list[q.Limit-1].Subscribers > unnamed {
+		return list, nil
+	}
+	return p.scan(ctx, q)
+}
+
+// scan compares every channel, and holds one page of each node at a time.
+func (p *poll) scan(ctx context.Context, q Query) ([]Channel, error) {
+	first := ranking{order: q.Order, limit: q.Limit}
+	for q.Order, q.Limit = ByName, scanPage; ; {
+		channels, next, err := p.page(ctx, q)
+		if errors.Is(err, context.DeadlineExceeded) {
+			return nil, errTooMany
+		}
+		first.add(channels...)
+		if err != nil || next == "" {
+			return first.list(), err
+		}
+		q.After = next
+	}
+}

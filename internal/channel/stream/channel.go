@@ -1,0 +1,177 @@
+package stream
+
+import (
+	"container/list"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/thump/thump/hub"
+	"github.com/thump/thump/internal/channel/fanout"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/store"
+)
+
+// A channel is this node's view of one target. It fans out each entry that follows the last.
+// docs/architecture.md has the states of its repair.
+type channel struct {
+	streams   *Streams
+	partition *partition
+	target    model.Target
+	rule      model.ChannelRule
+
+	// Under Streams.mu.
+	references int
+	pinned     bool // see Request.Pin
+	renewal    *list.Element
+	renewedAt  time.Time
+
+	reading sync.Mutex // held while history is read for a replay, so that one read serves many
+
+	mu             sync.Mutex
+	subscriptions  []*Subscription
+	pushes         meter
+	live           fanout.Topic   // the subscribers that have caught up
+	at             model.Position // what they have seen
+	opened, closed bool
+	repairing      bool // a repairer is running
+	needsVerify    bool // something suggests that history no longer leads to at
+	epoch          uint64
+	horizon        int64  // see store.Head
+	announced      uint64 // history is said to have reached this number
+	fetched        uint64 // entries up to this number may be on the bus although at is past them
+	trimmed        uint64 // history has dropped the entries up to this number
+	verifications  uint64 // how many have begun
+	verified       uint64 // the number of the last that found nothing wrong
+	openedAt       time.Time
+	resetAt        time.Time // when the subscribers were last reset because the store had lost data
+	pending        *buffer   // entries from the bus that did not follow
+	recent         *buffer   // entries that replays share; nil unless there has just been one
+}
+
+// open finds where the target's history ends. What the bus brought meanwhile is pending.
+func (c *channel) open(ctx context.Context) error {
+	c.mu.Lock()
+	opened := c.opened
+	c.mu.Unlock()
+	if opened {
+		return nil
+	}
+	heads, err := c.partition.renewing.Do(ctx, c.target)
+	if err != nil {
+		return err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.opened {
+		c.opened, c.openedAt, c.fetched = true, time.Now(), heads[0].Seq
+		c.moveLocked(heads[0].Position, heads[0])
+		c.advanceLocked(nil)
+		c.pending.dropThrough(c.at.Seq)
+		c.startRepairLocked()
+	}
+	return nil
+}
+
+func (c *channel) moveLocked(to model.Position, head store.Head) {
+	c.at, c.epoch, c.horizon = to, head.Epoch, head.Horizon
+}
+
+func (c *channel) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	c.pending, c.recent = c.pending.discard(), c.recent.discard()
+}
+
+// receive takes an entry from the bus.
+func (c *channel) receive(e model.Entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.closed:
+	case e.Seq == 0:
+		c.publishLocked(e)
+	case c.opened && e.Follows(c.at):
+		c.deliverLocked(e)
+		c.advanceLocked(nil)
+	case !e.Same(c.at):
+		if c.pending == nil {
+			c.pending = c.streams.newBuffer()
+		}
+		c.pending.add(e)
+		c.compareLocked(e.Position)
+	}
+}
+
+// observe notes that history has come at least as far as p.
+func (c *channel) observe(p model.Position) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p.Seq > c.at.Seq {
+		c.compareLocked(p)
+	}
+}
+
+// compare takes a position that was the head of history a moment ago.
+func (c *channel) compare(head model.Position) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.compareLocked(head)
+}
+
+// compareLocked cannot tell a position behind ours that is merely late from one that a store
+// handed out again after losing data. History decides.
+func (c *channel) compareLocked(p model.Position) {
+	if p.Seq > c.at.Seq {
+		c.announced = max(c.announced, p.Seq)
+	} else if c.opened && !p.Same(c.at) {
+		c.needsVerify = true
+	}
+	c.startRepairLocked()
+}
+
+// advanceLocked delivers all that follows, from what is pending and from entries that were read.
+func (c *channel) advanceLocked(read []model.Entry) {
+	for {
+		for len(read) > 0 && read[0].Seq <= c.at.Seq {
+			read = read[1:]
+		}
+		if e, ok := c.pending.get(c.at.Seq + 1); ok && e.Follows(c.at) {
+			c.pending.drop(e.Seq)
+			c.deliverLocked(e)
+		} else if len(read) > 0 && read[0].Follows(c.at) {
+			c.fetched = read[0].Seq
+			c.streams.Metrics.Healed.Inc()
+			c.deliverLocked(read[0])
+		} else {
+			return
+		}
+	}
+}
+
+func (c *channel) deliverLocked(e model.Entry) {
+	c.at = e.Position
+	c.publishLocked(e)
+	if c.recent != nil {
+		c.recent.add(e)
+	}
+}
+
+func (c *channel) publishLocked(e model.Entry) {
+	c.pushes.mark(time.Now())
+	options := hub.Options{Except: e.Exclude}
+	switch {
+	case e.From != "":
+		options.Delivery = hub.Droppable
+	case c.rule.Latest:
+		options.Delivery = hub.Latest
+	}
+	c.live.Publish(c.streams.Hub, options, func(encoder fanout.Encoder, frames *fanout.Frames) { encoder.Push(frames, c.target, e) })
+}
+
+// encodeResetLocked tells a subscriber that pushes go on from where the channel is.
+func (c *channel) encodeResetLocked(encoder fanout.Encoder, frames *fanout.Frames) {
+	encoder.Reset(frames, c.target, c.at)
+}

@@ -1,0 +1,186 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/thump/thump/internal/cluster/relay"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/store"
+)
+
+// ErrUnconfirmed says that pushes are in history but the bus did not confirm them. Every node
+// finds them by itself within seconds, so a caller that owes nobody a confirmation is done.
+var ErrUnconfirmed = errors.New("stored but not confirmed")
+
+// storeOverhead is about what a push takes in the store beside its message.
+const storeOverhead = 500
+
+// A batch of a list ends at so many targets, or bytes for Redis to copy.
+const (
+	listBatch      = 1000
+	listBatchBytes = 8 << 20
+)
+
+// A Receipt says what became of a push. A volatile one has the zero position.
+type Receipt struct {
+	model.Position
+	Duplicate bool
+}
+
+// Publish stores the pushes and announces them to every node, those of each target in order. After
+// an error each may or may not be delivered, and publishing the same values again delivers each
+// once. A push to a list must come alone, and has the zero receipt.
+func (s *Streams) Publish(ctx context.Context, pushes ...model.Push) ([]Receipt, error) {
+	if err := s.Check(ctx, pushes); err != nil {
+		return nil, err
+	}
+	parts := s.split(pushes)
+	for _, part := range parts {
+		if err := part.reserve(ctx, part.pushes); err != nil {
+			return nil, err
+		}
+	}
+	if len(parts) == 1 {
+		return parts[0].submit(ctx, parts[0].pushes)
+	}
+	return submitParts(ctx, parts, len(pushes))
+}
+
+func submitParts(ctx context.Context, parts []part, count int) ([]Receipt, error) {
+	own := make([][]Receipt, len(parts))
+	err := inParallel(parts, func(i int) (err error) {
+		own[i], err = parts[i].submit(ctx, parts[i].pushes)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	receipts := make([]Receipt, count)
+	for i, part := range parts {
+		for j, receipt := range own[i] {
+			receipts[part.place(j)] = receipt
+		}
+	}
+	return receipts, nil
+}
+
+// PublishAccepted is Publish for pushes that were accepted earlier, as tasks, and so are not
+// refused when the store is short of memory. It reports which are stored, and why the others are not.
+func (s *Streams) PublishAccepted(ctx context.Context, pushes ...model.Push) (stored []bool, err error) {
+	stored = make([]bool, len(pushes))
+	parts := s.split(pushes)
+	err = inParallel(parts, func(i int) error {
+		if _, err := parts[i].submit(ctx, parts[i].pushes); err != nil && !errors.Is(err, ErrUnconfirmed) {
+			return err
+		}
+		for j := range parts[i].pushes {
+			stored[parts[i].place(j)] = true
+		}
+		return nil
+	})
+	return stored, err
+}
+
+// Check says why the pushes cannot be published until every node is upgraded.
+func (s *Streams) Check(ctx context.Context, pushes []model.Push) error {
+	for _, p := range pushes {
+		switch {
+		case p.List != nil:
+			return s.Require(ctx, "a push to a list")
+		case p.Exclude != "":
+			return s.Require(ctx, "exclude")
+		}
+	}
+	return nil
+}
+
+func (p *partition) reserve(ctx context.Context, pushes []model.Push) error {
+	size := 0
+	for _, one := range pushes {
+		if !one.Volatile {
+			size += max(len(one.List), 1) * (one.Size() + storeOverhead)
+		}
+	}
+	if size == 0 {
+		return nil
+	}
+	return p.history.Reserve(ctx, size)
+}
+
+func (p *partition) submit(ctx context.Context, pushes []model.Push) ([]Receipt, error) {
+	if len(pushes) == 1 && pushes[0].List != nil {
+		return []Receipt{{}}, p.submitList(ctx, pushes[0])
+	}
+	if len(pushes) > 0 && !slices.ContainsFunc(pushes, func(one model.Push) bool { return !one.Volatile }) {
+		return p.publish(ctx, pushes) // these must not queue behind a store that is down
+	}
+	return p.publishing.Do(ctx, pushes...)
+}
+
+// submitList publishes in batches, between which other pushes get their turn. The pushes of a
+// batch share one message, which the store and the bus then carry once.
+func (p *partition) submitList(ctx context.Context, list model.Push) (unconfirmed error) {
+	for targets := range slices.Chunk(list.List, min(1+listBatchBytes/list.Size(), listBatch)) {
+		pushes := make([]model.Push, len(targets))
+		for i, target := range targets {
+			pushes[i] = model.Push{Message: list.Message, Target: target, Volatile: list.Volatile, Key: list.Key}
+		}
+		if _, err := p.submit(ctx, pushes); errors.Is(err, ErrUnconfirmed) {
+			unconfirmed = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return unconfirmed
+}
+
+func (p *partition) publish(ctx context.Context, pushes []model.Push) ([]Receipt, error) {
+	s := p.streams
+	// What cannot be announced is better not stored: it could only push older entries out of history.
+	if err := s.Bus.Ready(ctx); err != nil {
+		return nil, err
+	}
+	appended, err := p.append(ctx, pushes)
+	if err != nil {
+		return nil, err
+	}
+	receipts, messages, duplicates := make([]Receipt, len(pushes)), make([]relay.Message, len(pushes)), 0
+	for i, one := range pushes {
+		messages[i] = relay.Message{Kind: relay.Push, Target: one.Target, Entry: model.Entry{Message: one.Message}}
+		if one.Volatile {
+			continue
+		}
+		result := appended[0]
+		appended = appended[1:]
+		receipts[i] = Receipt{result.Position, result.Duplicate}
+		messages[i].Entry.Position, messages[i].Entry.Prev = result.Position, result.Prev
+		if !result.Linked {
+			messages[i].Kind = relay.Head // the first announcement may be the very thing that failed
+		}
+		if result.Duplicate {
+			duplicates++
+		}
+	}
+	s.Metrics.Pushes.Add(float64(len(pushes) - duplicates))
+	s.Metrics.Duplicates.Add(float64(duplicates))
+	if err := s.Bus.Send(ctx, messages...); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnconfirmed, err)
+	}
+	return receipts, nil
+}
+
+// append stores the pushes that are not volatile.
+func (p *partition) append(ctx context.Context, pushes []model.Push) ([]store.Appended, error) {
+	if slices.ContainsFunc(pushes, isVolatile) {
+		pushes = slices.DeleteFunc(slices.Clone(pushes), isVolatile)
+	}
+	if len(pushes) == 0 {
+		return nil, nil
+	}
+	return p.history.Append(ctx, pushes)
+}
+
+func isVolatile(p model.Push) bool { return p.Volatile }

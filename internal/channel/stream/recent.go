@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"context"
+	"time"
+
+	"github.com/thump/thump/internal/model"
+)
+
+// recentLife is how long replays share what one of them read.
+const recentLife = 3 * time.Second
+
+// fetch returns one or more entries from number after+1 on, or none if that one is gone.
+func (c *channel) fetch(ctx context.Context, after uint64) ([]model.Entry, error) {
+	if entries, found := c.fetchRecent(after); found {
+		return entries, nil
+	}
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if entries, found := c.fetchRecent(after); found {
+		return entries, nil
+	}
+	c.keepRecent()
+	limit := upTo(maxPage)
+	if !c.streams.canBuffer(2 * pageBytes) {
+		limit.Bytes = replayBytes // more could not be kept, and would be read again for the next step
+	}
+	page, err := c.streams.read(ctx, c.target, after, limit)
+	if err != nil {
+		return nil, err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(page.Entries) > 0 && page.Entries[0].Seq > after+1 {
+		c.trimmed = max(c.trimmed, page.Entries[0].Seq-1)
+	} else if len(page.Entries) == 0 && page.Head.Seq > after {
+		c.trimmed = max(c.trimmed, page.Head.Seq)
+	}
+	if c.recent != nil {
+		for _, e := range page.Entries {
+			c.recent.add(e)
+		}
+	}
+	return page.Entries, nil
+}
+
+func (c *channel) fetchRecent(after uint64) (entries []model.Entry, found bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e, ok := c.recent.get(after + 1); ok {
+		return []model.Entry{e}, true
+	}
+	return nil, c.closed || after < c.trimmed
+}
+
+// keepRecent has the channel keep what is read and delivered, for a while.
+func (c *channel) keepRecent() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.recent != nil || c.closed {
+		return
+	}
+	recent := c.streams.newBuffer()
+	c.recent = recent
+	time.AfterFunc(recentLife, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.recent == recent {
+			c.recent = recent.discard()
+		}
+	})
+}

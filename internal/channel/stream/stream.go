@@ -1,0 +1,149 @@
+// Package stream keeps the promise of order: every subscriber of a target sees its history, each
+// push once, or is told by a reset. History is the truth and the relay is the fast path. The
+// package knows nothing of who may subscribe, of frames or of tasks.
+//
+// Locks are taken in the order channel.reading, channel.mu, the client's, the hub's. Streams.mu is never held with another.
+package stream
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/thump/thump/internal/channel/fanout"
+	"github.com/thump/thump/internal/cluster/relay"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/store"
+)
+
+// A Bus is what streams need of the relay.
+type Bus interface {
+	Send(context.Context, ...relay.Message) error
+	SendApart(context.Context, ...relay.Message) error
+	Ready(context.Context) error
+	CatchUp(context.Context)
+}
+
+// Config is what streams work with.
+type Config struct {
+	Histories store.Histories
+	Rules     *model.ChannelRules
+	// Require says why a feature cannot be used until every node is upgraded.
+	Require func(ctx context.Context, feature string) error
+	// MaxBuffered bounds the bytes of the entries that all channels keep for repairs and replays.
+	MaxBuffered int64
+	Bus         Bus
+	Hub         fanout.Hub
+	Monitor     *run.Monitor
+	Metrics     *run.Metrics
+}
+
+// Streams publishes to every target, and follows those that have a subscriber on this node.
+type Streams struct {
+	Config
+	background       *run.Group
+	partitions       []*partition
+	sweeps, renewals *run.Loop
+	repairs, replays *run.Loop
+	buffered         atomic.Int64 // bytes in all buffers
+
+	fromClients clientQueue
+
+	mu       sync.RWMutex
+	channels map[model.Target]*channel
+	byName   btree.Map[string, *channel] // but for users' own
+}
+
+// New starts following. The caller passes on what the relay receives, and must call Close.
+func New(config Config) *Streams {
+	s := &Streams{
+		Config:     config,
+		background: run.NewGroup(),
+		sweeps:     config.Monitor.Loop("channel sweep"),
+		renewals:   config.Monitor.Loop("head renewal"),
+		repairs:    config.Monitor.Loop("channel repair"),
+		replays:    config.Monitor.Loop("replay"),
+		channels:   map[model.Target]*channel{},
+	}
+	for _, history := range s.Histories {
+		s.partitions = append(s.partitions, s.startPartition(history))
+	}
+	s.fromClients.ready = run.NewSignal()
+	sending := config.Monitor.Loop("client messages")
+	s.background.Go(func(ctx context.Context) { s.sendFromClients(ctx, sending) })
+	return s
+}
+
+// Close stops all repairing and replaying.
+func (s *Streams) Close() { s.background.Stop() }
+
+// Receive takes an entry from the relay, or with the zero position a volatile push.
+func (s *Streams) Receive(target model.Target, e model.Entry) {
+	if c := s.find(target); c != nil {
+		c.receive(e)
+	}
+}
+
+// ReceiveHead takes the relay's word that a history has reached a position.
+func (s *Streams) ReceiveHead(target model.Target, head model.Position) {
+	if c := s.find(target); c != nil {
+		c.observe(head)
+	}
+}
+
+func (s *Streams) find(target model.Target) *channel {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.channels[target]
+}
+
+// Resync has the channels compared with their histories now, since the relay may have missed something.
+func (s *Streams) Resync() {
+	for _, p := range s.partitions {
+		p.resync.Notify()
+	}
+}
+
+// Channels returns the number of targets with a subscriber on this node.
+func (s *Streams) Channels() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.channels)
+}
+
+// use returns the target's channel, which lives until it is released as often.
+func (s *Streams) use(target model.Target, pin bool) *channel {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.channels[target]
+	if c == nil {
+		c = &channel{streams: s, partition: s.partitionOf(target), target: target, rule: s.Rules.For(target), live: fanout.Topic{Name: string(target)}}
+		c.renewal, c.renewedAt = c.partition.channels.PushBack(c), time.Now()
+		s.channels[target] = c
+		s.listLocked(c)
+		s.Metrics.Channels.Inc()
+	}
+	c.references++
+	c.pinned = c.pinned || pin
+	return c
+}
+
+func (s *Streams) release(c *channel) {
+	s.mu.Lock()
+	c.references--
+	last := c.references == 0
+	if last {
+		delete(s.channels, c.target)
+		s.byName.Delete(string(c.target))
+		s.Metrics.Channels.Dec()
+		c.partition.channels.Remove(c.renewal)
+	}
+	s.mu.Unlock()
+	if last {
+		c.close()
+	}
+}

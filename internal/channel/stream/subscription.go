@@ -1,0 +1,180 @@
+package stream
+
+import (
+	"context"
+	"time"
+
+	"github.com/thump/thump/internal/channel/fanout"
+	"github.com/thump/thump/internal/model"
+)
+
+// pinAge is how old a cursor at the origin must be for its head to be stored. From then on it
+// stays good for a day after the last subscriber, like any other.
+const pinAge = time.Hour
+
+// A Subscription is one client's place in one target's history.
+type Subscription struct {
+	channel  *channel
+	client   *fanout.Client
+	replay   *replay // while the client is behind the channel; under channel.mu
+	observer Observer
+	index    int // in channel.subscriptions, and under channel.mu
+}
+
+// An Observer hears of the resets that a subscriber is sent. It must not block or call the subscription.
+type Observer interface {
+	WasReset(model.Target)
+}
+
+// A Request asks for a target's pushes.
+type Request struct {
+	Target model.Target
+	// Since is the cursor to go on from. With none the client gets what comes from now on.
+	Since string
+	// Last asks for so many of the newest pushes first. It counts only without Since.
+	Last int
+	// NoLast, unless it is nil, is called right after confirm if Last finds no push. It must not block.
+	NoLast func()
+	// Pin has a head stored even for a target that has had no push, which keeps its cursors good
+	// for as long as it has subscribers. It is for clients whose channels a backend has chosen.
+	Pin bool
+	// Observer may be nil.
+	Observer Observer
+}
+
+// Subscribe sends the client the target's pushes. Before the first it calls confirm with the cursor
+// that they go on from; confirm must not block. After an error nothing has been sent.
+func (s *Streams) Subscribe(ctx context.Context, client *fanout.Client, request Request, confirm func(cursor string)) (*Subscription, error) {
+	target, since := request.Target, request.Since
+	c := s.use(target, request.Pin)
+	from, readable := target.Position(since)
+	err := c.open(ctx)
+	if err == nil && request.Pin && readable && from.Seq == 0 && time.Since(time.UnixMilli(from.At)) > pinAge {
+		_, err = c.partition.pinning.Do(ctx, target)
+	}
+	wantsLast, hasLast := since == "" && request.Last > 0, false
+	if err == nil && wantsLast {
+		from, hasLast, err = c.findLast(ctx, request.Last)
+	}
+	if err != nil {
+		s.release(c)
+		return nil, err
+	}
+
+	sub := &Subscription{channel: c, client: client, observer: request.Observer}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.addLocked(sub)
+	hasLast = hasLast || wantsLast && !from.Same(c.at) // a push may have come since findLast looked
+	switch {
+	case c.rule.Latest:
+		sub.subscribeLatestLocked(since, confirm)
+	case hasLast:
+		confirm(target.Cursor(from))
+		sub.startReplayLocked(from)
+		sub.replay.outdated = false
+	case since == "":
+		confirm(target.Cursor(c.at))
+		sub.goLiveLocked()
+	default:
+		confirm(since)
+		sub.resumeLocked(from, readable)
+	}
+	if wantsLast && !hasLast && request.NoLast != nil {
+		request.NoLast()
+	}
+	return sub, nil
+}
+
+// findLast returns the position before the newest pushes that are kept. If none is, it returns
+// where the channel was when it looked.
+func (c *channel) findLast(ctx context.Context, count int) (from model.Position, found bool, err error) {
+	c.mu.Lock()
+	at := c.at
+	after := max(at.Seq-min(at.Seq, uint64(min(count, c.rule.HistorySize))), c.trimmed)
+	c.mu.Unlock()
+	if after >= at.Seq {
+		return at, false, nil
+	}
+	entries, err := c.fetch(ctx, after)
+	if len(entries) == 0 {
+		return at, false, err
+	}
+	return entries[0].Before(time.Now().UnixMilli()), true, nil
+}
+
+func (c *channel) addLocked(sub *Subscription) {
+	sub.index = len(c.subscriptions)
+	c.subscriptions = append(c.subscriptions, sub)
+}
+
+func (c *channel) removeLocked(sub *Subscription) {
+	last := len(c.subscriptions) - 1
+	c.subscriptions[last].index = sub.index
+	c.subscriptions[sub.index], c.subscriptions[last] = c.subscriptions[last], nil
+	c.subscriptions = c.subscriptions[:last]
+}
+
+func (sub *Subscription) resumeLocked(from model.Position, readable bool) {
+	c := sub.channel
+	switch {
+	case !readable, from.Seq == 0 && from.At <= c.horizon:
+		sub.resetLocked()
+	case from.Same(c.at):
+		sub.goLiveLocked()
+	default:
+		sub.startReplayLocked(from)
+	}
+}
+
+func (sub *Subscription) startReplayLocked(from model.Position) {
+	c := sub.channel
+	sub.replay = &replay{Subscription: sub, at: from, verification: c.verifications + 1, outdated: c.beyondHistoryLocked(from)}
+	sub.client.Pace(c.streams.background, sub.replay)
+}
+
+func (sub *Subscription) goLiveLocked() {
+	sub.replay = nil
+	sub.channel.live.Add(sub.client)
+}
+
+func (sub *Subscription) resetLocked() {
+	sub.channel.streams.Metrics.Resets.Inc()
+	sub.client.Send(sub.channel.encodeResetLocked)
+	sub.goLiveLocked()
+	sub.reportResetLocked()
+}
+
+// reportResetLocked follows a reset of the subscriber or of its channel. One that is replaying has not been sent the latter.
+func (sub *Subscription) reportResetLocked() {
+	if sub.observer != nil && sub.replay == nil {
+		sub.observer.WasReset(sub.channel.target)
+	}
+}
+
+// Confirm calls confirm between two pushes, with the cursor of all that the client has been sent.
+func (sub *Subscription) Confirm(confirm func(cursor string)) {
+	c := sub.channel
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if sub.replay != nil {
+		confirm(c.target.Cursor(sub.replay.at))
+	} else {
+		confirm(c.target.Cursor(c.at))
+	}
+}
+
+// Close ends the subscription: no push follows what is sent after it. Call it once.
+func (sub *Subscription) Close() {
+	c := sub.channel
+	c.mu.Lock()
+	if sub.replay == nil {
+		c.live.Remove(sub.client)
+	} else {
+		sub.client.Cancel(sub.replay)
+	}
+	sub.replay = nil
+	c.removeLocked(sub)
+	c.mu.Unlock()
+	c.streams.release(c)
+}

@@ -1,0 +1,52 @@
+package timetext
+
+import (
+	"testing"
+	"time"
+)
+
+func TestResolveThroughChangesOfTheClocks(t *testing.T) {
+	for _, c := range []struct{ what, zone, shown, want string }{
+		{"winter", "Europe/Berlin", "2027-01-31 09:00:00", "2027-01-31 08:00:00"},
+		{"skipped", "Europe/Berlin", "2027-03-28 02:30:00", "2027-03-28 01:00:00"},
+		{"just after the skip", "Europe/Berlin", "2027-03-28 03:00:01", "2027-03-28 01:00:01"},
+		{"repeated", "Europe/Berlin", "2027-10-31 02:30:00", "2027-10-31 00:30:00"},
+		{"just after the repeat", "Europe/Berlin", "2027-10-31 03:00:00", "2027-10-31 02:00:00"},
+		{"skipped, west", "America/New_York", "2027-03-14 02:30:00", "2027-03-14 07:00:00"},
+		{"repeated, west", "America/New_York", "2027-11-07 01:30:00", "2027-11-07 05:30:00"},
+		{"half an hour skipped", "Australia/Lord_Howe", "2027-10-03 02:15:00", "2027-10-02 15:30:00"},
+		{"a day skipped", "Pacific/Apia", "2011-12-30 12:00:00", "2011-12-30 10:00:00"},
+		{"the end of a leap year", "Europe/Berlin", "2040-12-31 12:00:00", "2040-12-31 11:00:00"},
+		{"no changes", "UTC", "2027-03-28 02:30:00", "2027-03-28 02:30:00"},
+	} {
+		in, err := LoadZone(c.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		shown, _ := time.Parse(time.DateTime, c.shown)
+		if got := ResolveLocal(in, shown).UTC().Format(time.DateTime); got != c.want {
+			t.Errorf("%s: %s in %s is %s, want %s", c.what, c.shown, c.zone, got, c.want)
+		}
+	}
+}
+
+func TestZonesAsPlatformsNameThem(t *testing.T) {
+	july := time.Date(2027, 7, 1, 0, 0, 0, 0, time.UTC)
+	for name, want := range map[string]time.Duration{
+		"Z": 0, "utc": 0, "Europe/Berlin": 2 * time.Hour, "+01:00": time.Hour, "UTC-03:30": -210 * time.Minute, "GMT+05:30": 330 * time.Minute,
+	} {
+		first, err := LoadZone(" " + name + " ")
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, err := LoadZone(first.String())
+		if err != nil || july.Sub(ResolveLocal(again, july)) != want {
+			t.Errorf("%q loads as %v, %v", name, again, err)
+		}
+	}
+	for _, name := range []string{"", "Local", "GMT+1", "+15:00", "W. Europe Standard Time"} {
+		if got, err := LoadZone(name); err == nil {
+			t.Errorf("%q loads as %v", name, got)
+		}
+	}
+}

@@ -1,0 +1,144 @@
+// Package services starts what stands behind a node's doors, each part after those that it uses.
+// It does not know whether the brokers are real or in memory, and holds no rules.
+package services
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/channel/fanout"
+	"github.com/thump/thump/internal/channel/presence"
+	"github.com/thump/thump/internal/channel/stream"
+	"github.com/thump/thump/internal/cluster"
+	"github.com/thump/thump/internal/cluster/relay"
+	"github.com/thump/thump/internal/events"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/session"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/control"
+	"github.com/thump/thump/internal/session/timeline"
+	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/task"
+	"github.com/thump/thump/internal/task/schedule"
+	"github.com/thump/thump/mq"
+)
+
+// A Backend is what the services stand on.
+type Backend struct {
+	Broker    *mq.Broker
+	Histories store.Histories
+	Records   store.Records
+	// Presence keeps the records that need not outlive the cluster's last node.
+	Presence  store.Records
+	Timelines store.Timelines
+	// InProcess says that the broker is in this process's memory, and so starts empty and has no exchange.
+	InProcess bool
+}
+
+// Config is the backend and the settings.
+type Config struct {
+	Backend
+	Hub         fanout.Hub
+	Tokens      *auth.Tokens
+	Webhooks    events.Webhooks
+	Policy      session.Policy
+	Channels    *model.ChannelRules
+	Rules       task.Rules
+	MaxTasks    int
+	MaxBuffered int64 // see stream.Config
+	MaxTokenTTL time.Duration
+	TimelineTTL time.Duration
+	// Report describes this node. It is called one call at a time.
+	Report  func() cluster.Node
+	Metrics *run.Metrics
+	Monitor *run.Monitor
+	Log     *slog.Logger
+}
+
+// Services is the running parts.
+type Services struct {
+	Streams     *stream.Streams
+	Cluster     *cluster.Membership
+	Revocations *control.Revocations
+	Tracker     *presence.Tracker
+	Tasks       *task.Tasks
+	Census      *census.Census
+	Timeline    *timeline.Recorder
+	Outbox      *events.Outbox
+	Schedules   *schedule.Schedules
+	Sessions    *session.Manager
+
+	broker *mq.Broker
+	relay  *relay.Relay
+}
+
+// Start starts the parts. The caller must call Close.
+func Start(c Config) *Services {
+	s := &Services{broker: c.Broker, relay: relay.New(c.Broker, c.InProcess)}
+	s.Cluster = cluster.Join(cluster.Config{Records: c.Presence, Report: c.Report, Monitor: c.Monitor, Log: c.Log})
+	s.Streams = stream.New(stream.Config{
+		Histories: c.Histories, Rules: c.Channels, MaxBuffered: c.MaxBuffered, Bus: s.relay, Hub: c.Hub, Metrics: c.Metrics, Monitor: c.Monitor,
+		Require: func(ctx context.Context, feature string) error { return s.Cluster.Require(ctx, 2, feature) },
+	})
+	s.Revocations = control.New(c.Records, c.MaxTokenTTL, c.Monitor)
+	s.Outbox = events.New(events.Config{
+		Records: c.Records, Broker: c.Broker, Exchange: !c.InProcess, Webhooks: c.Webhooks, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
+	})
+	s.Tracker = presence.New(presence.Config{Records: c.Presence, Cluster: s.Cluster, Outbox: s.Outbox, Watchable: c.Policy.Reserved, Rules: c.Channels, Hub: c.Hub, Monitor: c.Monitor})
+	s.Tasks = task.New(task.Config{
+		Rules: c.Rules, MaxTasks: c.MaxTasks, QueueInMemory: c.InProcess, Records: c.Records, Broker: c.Broker,
+		Relay: s.relay, Streams: s.Streams, Presence: s.Tracker, Outbox: s.Outbox, Cluster: s.Cluster, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
+	})
+	counting := census.Config{Local: s.Streams, Cluster: s.Cluster, Monitor: c.Monitor}
+	if !c.InProcess {
+		counting.Bus = s.relay
+	}
+	s.Census = census.New(counting)
+	s.Timeline = timeline.New(timeline.Config{
+		Store: c.Timelines, TTL: c.TimelineTTL, Require: s.Cluster.Require, Dropped: c.Metrics.TimelineDropped, Monitor: c.Monitor, Log: c.Log,
+	})
+	s.Schedules = schedule.New(schedule.Config{
+		Limit: schedule.DefaultLimit, Records: c.Records, Cluster: s.Cluster, Tasks: s.Tasks, Monitor: c.Monitor, Log: c.Log,
+	})
+	s.Sessions = session.NewManager(session.Config{
+		Policy: c.Policy, Tokens: c.Tokens, Revocations: s.Revocations, Streams: s.Streams, Tracker: s.Tracker, Tasks: s.Tasks,
+		Timeline: s.Timeline, Metrics: c.Metrics,
+	})
+	return s
+}
+
+// Listen hands the services what the bus brings, and the two functions what is not for them.
+func (s *Services) Listen(foreign func(id, encoding string, body []byte), unreadable func(error)) {
+	s.relay.Listen(relay.Receiver{
+		Entry: s.Streams.Receive, Head: s.Streams.ReceiveHead,
+		Bound: func() {
+			s.Streams.Resync()
+			s.Sessions.ResendTasks()
+		},
+		Attempt: s.Sessions.ReceiveAttempt, TaskEnd: s.Sessions.ReceiveTaskEnd,
+		Question: s.Census.ReceiveQuestion, Answer: s.Census.ReceiveAnswer,
+		Foreign: foreign, Unreadable: unreadable,
+	})
+}
+
+// Close stops each part before those that it uses, and closes the broker, whose error it returns.
+// The sessions' connections must have ended.
+func (s *Services) Close() error {
+	s.Sessions.Close()
+	s.Schedules.Close()
+	s.Census.Close()
+	err := s.broker.Close()
+	s.Tasks.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	s.Tracker.Close(ctx)
+	s.Cluster.Close(ctx)
+	s.Timeline.Close(ctx)
+	s.Outbox.Close()
+	s.Revocations.Close()
+	s.Streams.Close()
+	return err
+}

@@ -1,0 +1,85 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/run/runtest"
+	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/testenv"
+)
+
+func withRevocations(t *testing.T, test func(t *testing.T, r *Revocations, get func(channel string) Revocation)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := New(store.NewMemoryRecords(), time.Hour, runtest.Monitor(t))
+		defer r.Close()
+		test(t, r, func(channel string) Revocation {
+			found, err := r.Get(t.Context(), "ann", channel)
+			testenv.Require(t, err)
+			return found[0]
+		})
+	})
+}
+
+func TestOnlyARevokeRefusesTokensAndOnlyThoseBeforeItsAnswer(t *testing.T) {
+	withRevocations(t, func(t *testing.T, r *Revocations, get func(string) Revocation) {
+		before := time.Now()
+		testenv.Require(t, r.Disconnect(t.Context(), "ann", false))
+		first := get("")
+		if !first.After(Revocation{}) || first.Refuses(before) {
+			t.Errorf("a disconnect gave %+v", first)
+		}
+		testenv.Require(t, r.Disconnect(t.Context(), "ann", true))
+		testenv.Require(t, r.Disconnect(t.Context(), "ann", false))
+		if last := get(""); !last.After(first) || !last.Refuses(before) || !last.Refuses(time.Time{}) || last.Refuses(time.Now()) {
+			t.Errorf("a revoke and a disconnect gave %+v", last)
+		}
+	})
+}
+
+func TestARemovalCountsForItsChannelAsLongAsATokenLives(t *testing.T) {
+	withRevocations(t, func(t *testing.T, r *Revocations, get func(string) Revocation) {
+		issuedAt := time.Now()
+		testenv.Require(t, r.Unsubscribe(t.Context(), "ann", "a"))
+		time.Sleep(time.Hour)
+		if !get("a").Refuses(issuedAt) || get("b") != (Revocation{}) || get("") != (Revocation{}) {
+			t.Errorf("got %+v, %+v and %+v", get("a"), get("b"), get(""))
+		}
+		time.Sleep(3 * time.Minute)
+		if left := get("a"); left != (Revocation{}) {
+			t.Errorf("%+v is left", left)
+		}
+	})
+}
+
+func TestAFollowerThatFailedLooksAtEveryone(t *testing.T) {
+	withRevocations(t, func(t *testing.T, r *Revocations, _ func(string) Revocation) {
+		var calls []string
+		following := run.NewGroup()
+		following.Go(func(ctx context.Context) {
+			r.Follow(ctx, func(_ context.Context, changes Changes, missed bool) error {
+				calls = append(calls, fmt.Sprint(slices.Sorted(maps.Keys(changes)), missed))
+				if len(calls) == 2 {
+					return errors.New("no luck")
+				}
+				return nil
+			})
+		})
+		for _, user := range []string{"ann", "bob"} {
+			time.Sleep(time.Minute)
+			testenv.Require(t, r.Unsubscribe(t.Context(), user, "a"))
+		}
+		following.Stop()
+		if got, want := strings.Join(calls, ", "), "[] true, [ann] false, [] true, [bob] false"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
+}

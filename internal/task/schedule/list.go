@@ -1,0 +1,76 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/store"
+)
+
+const (
+	// listIndex has each schedule's id and channel, so that a scope is applied without reading records.
+	listIndex = "schedules"
+	indexPage = 1000
+	// pageBytes ends a list early: it has no more schedules once their tasks come to this much.
+	pageBytes = 8 << 20
+)
+
+func listEntry(id string, t *timer) []store.IndexEntry {
+	return []store.IndexEntry{{Index: listIndex, Member: store.Join(id, t.Channel)}}
+}
+
+// List returns up to limit schedules within the scope, by id. next is empty on the last page, and else the after of the next.
+func (s *Schedules) List(ctx context.Context, scope model.Scope, after string, limit int) (page []Schedule, next string, err error) {
+	members, err := s.membersAfter(ctx, scope, after, limit+1)
+	if err != nil {
+		return nil, "", err
+	}
+	ids, count, err := s.fillPage(ctx, members[:min(limit, len(members))])
+	if err != nil {
+		return nil, "", err
+	}
+	found, clock, err := s.definitions.Get(ctx, ids...)
+	for i, d := range found {
+		if d != nil && scope.Allows(d.Channel) {
+			page = append(page, d.show(ids[i], clock.Now))
+		}
+	}
+	if count < len(members) {
+		next = members[count-1]
+	}
+	return page, next, err
+}
+
+// membersAfter returns up to limit members of the index that are within the scope.
+func (s *Schedules) membersAfter(ctx context.Context, scope model.Scope, after string, limit int) (within []string, err error) {
+	for {
+		members, err := s.timers.Range(ctx, listIndex, after, indexPage)
+		for _, member := range members {
+			if _, channel := store.Split(member); scope.Allows(channel) {
+				within = append(within, member)
+			}
+		}
+		if err != nil || len(within) >= limit || len(members) < indexPage {
+			return within[:min(limit, len(within))], err
+		}
+		after = members[len(members)-1]
+	}
+}
+
+// fillPage returns the ids of a page, and how many of the members it covers. It removes members that a damaged timer has left.
+func (s *Schedules) fillPage(ctx context.Context, members []string) (page []string, count int, err error) {
+	ids := make([]string, len(members))
+	for i, member := range members {
+		ids[i], _ = store.Split(member)
+	}
+	timers, _, err := s.timers.Get(ctx, ids...)
+	for size := 0; err == nil && count < len(ids) && size < pageBytes; count++ {
+		if t := timers[count]; t != nil && listEntry(ids[count], &t.State)[0].Member == members[count] {
+			page, size = append(page, ids[count]), size+t.State.Size
+		} else if err = s.timers.Prune(ctx, listIndex, members[count:count+1], ids[count:count+1]); errors.Is(err, store.ErrUnreadable) {
+			err = nil
+		}
+	}
+	return page, count, err
+}

@@ -1,0 +1,158 @@
+// Package schedule makes a task for each time of a cron line. The task's id names the time, so
+// nodes that race or repeat a step make one task between them. The package knows nothing of what
+// becomes of a task.
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/thump/thump/internal/cluster"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/job"
+	"github.com/thump/thump/internal/task"
+)
+
+const (
+	// DefaultLimit is how many schedules a cluster may have.
+	DefaultLimit = 100_000
+	// recordSize is about what a schedule takes in Redis beside its task, with its indexes.
+	recordSize = 1 << 10
+)
+
+// Config is what schedules work with.
+type Config struct {
+	// Limit is how many schedules there may be.
+	Limit int
+
+	Records store.Records
+	Cluster *cluster.Membership
+	Tasks   *task.Tasks
+	Monitor *run.Monitor
+	Log     *slog.Logger
+}
+
+// Schedules is the schedules of the whole cluster, and this node's part in firing them. Each is a
+// timer and a definition under one id, which are written together.
+type Schedules struct {
+	config      Config
+	timers      *job.Runner[timer]
+	definitions *store.Table[definition]
+
+	background *run.Group
+	largeTasks *semaphore.Weighted // bounds the bytes of those that are being made
+	problemLog rate.Sometimes
+}
+
+// A timer is the part of a schedule that changes each time, and so is kept small.
+type timer struct {
+	// Due is the first time that has no task yet.
+	Due     time.Time `json:"due"`
+	Channel string    `json:"channel"`
+	Size    int       `json:"size"` // of the task, in bytes
+}
+
+// New starts firing schedules. The caller must call Close, before it closes the tasks.
+func New(config Config) *Schedules {
+	s := &Schedules{
+		config: config,
+		definitions: store.NewTable(config.Records, store.Schema[definition]{
+			Name: "schedule", Versions: store.NewInFormat2, Indexes: func(string, *definition) []store.IndexEntry { return nil },
+		}),
+		background: run.NewGroup(),
+		largeTasks: semaphore.NewWeighted(codec.MaxBody),
+		problemLog: rate.Sometimes{First: 5, Interval: time.Minute},
+	}
+	s.timers = job.New(job.Config[timer]{
+		Name: "schedule-timer", Records: config.Records, Indexes: listEntry, Step: s.fire, Workers: workers, Loop: config.Monitor.Loop("schedules"),
+	})
+	s.background.Go(s.timers.Run)
+	return s
+}
+
+// Close stops firing schedules on this node.
+func (s *Schedules) Close() { s.background.Stop() }
+
+// Put stores a schedule, in the place of any with its id that is within the scope.
+func (s *Schedules) Put(ctx context.Context, r Request, scope model.Scope) (Schedule, error) {
+	if err := s.admit(ctx, r); err != nil {
+		return Schedule{}, err
+	}
+	count, err := s.timers.Count(ctx, listIndex)
+	if err != nil {
+		return Schedule{}, err
+	}
+	var now time.Time
+	var refusal error
+	defer s.timers.Wake()
+	err = s.timers.Edit(ctx, r.id, func(tx *store.Tx[job.Job[timer]]) {
+		now, refusal = tx.Now, nil
+		due := r.line.Next(now)
+		switch old := tx.Value; {
+		case old == nil && count >= s.config.Limit:
+			refusal = model.Conflict.Errorf("there are %d schedules, which is the limit; delete some, or let one serve many with users", s.config.Limit)
+			return
+		case old != nil && !scope.Allows(old.State.Channel):
+			refusal = model.Conflict.Errorf("id %q is taken by a schedule with another target; ids are unique in the namespace, so choose another", model.Excerpt(r.id))
+			return
+		case old != nil && old.State.Due.Before(due) && r.line.Has(old.State.Due):
+			due = old.State.Due // it has come, and its task may not be made yet
+		}
+		tx.Put(job.Job[timer]{State: timer{Due: due, Channel: r.Channel, Size: len(r.Task)}, RunAt: due})
+		tx.Also(s.definitions.Insert(r.id, r.definition))
+	})
+	return r.show(r.id, now), cmp.Or(err, refusal)
+}
+
+func (s *Schedules) admit(ctx context.Context, r Request) error {
+	if most := s.config.Tasks.MaxTasks; r.users > most {
+		return model.TooLarge.Errorf("task: users has %d, and only %d tasks may be unfinished (--max-tasks)", r.users, most)
+	}
+	if err := s.config.Cluster.Require(ctx, 2, "a schedule"); err != nil {
+		return err
+	}
+	return s.config.Records.Reserve(ctx, recordSize+len(r.Task))
+}
+
+// Get returns a schedule that is within the scope.
+func (s *Schedules) Get(ctx context.Context, id string, scope model.Scope) (Schedule, error) {
+	timers, _, err := s.timers.Get(ctx, id) // without one it does not fire, and so must not be shown
+	if err != nil {
+		return Schedule{}, err
+	}
+	found, clock, err := s.definitions.Get(ctx, id)
+	if err != nil {
+		return Schedule{}, err
+	}
+	if timers[0] == nil || found[0] == nil || !scope.Allows(found[0].Channel) {
+		return Schedule{}, errMissing(id)
+	}
+	return found[0].show(id, clock.Now), nil
+}
+
+// Delete removes a schedule that is within the scope, and leaves the tasks that it has made.
+func (s *Schedules) Delete(ctx context.Context, id string, scope model.Scope) error {
+	var refusal error
+	err := s.timers.Edit(ctx, id, func(tx *store.Tx[job.Job[timer]]) {
+		refusal = nil
+		if tx.Value == nil || !scope.Allows(tx.Value.State.Channel) {
+			refusal = errMissing(id)
+			return
+		}
+		tx.Delete()
+		tx.Also(s.definitions.Remove(id))
+	})
+	return cmp.Or(err, refusal)
+}
+
+func errMissing(id string) error {
+	return model.NotFound.Errorf("there is no schedule %q", model.Excerpt(id))
+}

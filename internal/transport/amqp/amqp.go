@@ -1,0 +1,108 @@
+// Package amqp is the door for backends that publish over AMQP. It translates their messages,
+// and holds no rules of its own.
+package amqp
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/thump/thump/internal/channel/stream"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/task"
+	"github.com/thump/thump/mq"
+)
+
+// Config is what the door leads to.
+type Config struct {
+	Parser  codec.Parser
+	Broker  *mq.Broker
+	Streams *stream.Streams
+	Tasks   *task.Tasks
+	Metrics *run.Metrics
+	Monitor *run.Monitor
+	Log     *slog.Logger
+}
+
+// An Intake takes what backends publish to RabbitMQ.
+type Intake struct {
+	Config
+	publishing, scheduling, holding *run.Loop
+	invalidLog, delayLog, clockLog  rate.Sometimes
+}
+
+// New starts reading the exchange, until the broker is closed.
+func New(config Config) *Intake {
+	in := &Intake{
+		Config: config, invalidLog: rate.Sometimes{Interval: 10 * time.Second}, delayLog: rate.Sometimes{Interval: time.Minute},
+		clockLog:   rate.Sometimes{Interval: time.Minute},
+		publishing: config.Monitor.Loop("AMQP pushes"), scheduling: config.Monitor.Loop("AMQP tasks"),
+		holding: config.Monitor.Loop("held AMQP tasks"),
+	}
+	config.Broker.Inbox("push", mq.InboxConfig{Keys: []string{"push"}, Handle: in.handler("push", in.publish)})
+	config.Broker.Inbox(heldInbox, mq.InboxConfig{Handle: in.handler("task", in.scheduleHeld)})
+	config.Broker.Inbox("schedule", mq.InboxConfig{Keys: []string{"task", "cancel"}, Handle: in.handler("task", in.schedule)})
+	return in
+}
+
+// Refuse counts an invalid message, and now and then logs one.
+func (in *Intake) Refuse(source string, reason error) {
+	in.Metrics.Invalid.WithLabelValues(source).Inc()
+	in.invalidLog.Do(func() { in.Log.Warn("invalid AMQP message", "source", source, "error", reason) })
+}
+
+// A handler takes letters in order, and returns the refusal of each, or nil.
+type handler = func(context.Context, []mq.Letter) []error
+
+// maxInflated bounds what a batch of small letters may grow to: once that much is inflated, it is handled before more is.
+const maxInflated = 4 << 20
+
+// handler gives handle the letters inflated, and counts the refusals.
+func (in *Intake) handler(source string, handle handler) handler {
+	return func(ctx context.Context, letters []mq.Letter) []error {
+		refusals := make([]error, len(letters))
+		for next := 0; next < len(letters) && ctx.Err() == nil; {
+			var part []mq.Letter
+			var places []int
+			for size := 0; next < len(letters) && size < maxInflated; next++ {
+				letter := letters[next]
+				if letter.Body, refusals[next] = codec.Inflate(letter.Encoding, letter.Body, codec.MaxBody); refusals[next] == nil {
+					letter.Encoding = ""
+					part, places, size = append(part, letter), append(places, next), size+len(letter.Body)
+				}
+			}
+			for i, refusal := range handle(ctx, part) {
+				refusals[places[i]] = refusal
+			}
+		}
+		for _, refusal := range refusals {
+			if refusal != nil {
+				in.Refuse(source, refusal)
+			}
+		}
+		return refusals
+	}
+}
+
+func (in *Intake) parser(messageID string) codec.Parser {
+	parser := in.Parser
+	parser.DefaultID = messageID
+	return parser
+}
+
+// retry waits out an outage, and returns only a refusal. If ctx ends, the letters go back anyway.
+func retry(ctx context.Context, loop *run.Loop, try func() error) (refusal error) {
+	_ = loop.Retry(ctx, func(context.Context) error {
+		err := try()
+		if _, refused := errors.AsType[*model.Error](err); refused {
+			refusal, err = err, nil
+		}
+		return err
+	})
+	return refusal
+}

@@ -1,0 +1,102 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+)
+
+// GetChannel is GET /v1/channels/{name}.
+func (a *API) GetChannel(c echo.Context) error {
+	return withName(c, "name", func(ctx context.Context, channel string) ([]byte, error) {
+		if channel == model.Me {
+			return nil, model.Invalid.Errorf("each user has their own @me; GET /v1/users/{user} counts a user's connections")
+		}
+		if err := model.CheckChannel(channel); err != nil && channel != string(model.All) {
+			return nil, err
+		}
+		result, err := a.Census.Count(ctx, channel)
+		if err != nil {
+			return nil, err
+		}
+		return appendUnanswered(writeChannel(nil, result.Channels[0]), result).End(), nil
+	})
+}
+
+// ListChannels is GET /v1/channels.
+func (a *API) ListChannels(c echo.Context) error {
+	q := readQuery(c, "prefix", "sort", "limit", "after")
+	wanted := census.Query{
+		Prefix: q.Get("prefix"), Order: cmp.Or(census.Order(q.Get("sort")), census.ByName), Limit: q.limit(1), After: q.after(), Scope: scopeOf(c),
+	}
+	checkChannelQuery(q, wanted)
+	if q.err != nil {
+		return q.err
+	}
+	ctx, cancel := begin()
+	defer cancel()
+	result, err := a.Census.List(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	w := codec.Writer(codec.AppendArray(codec.Write(nil).Name("channels"), result.Channels, func(channel census.Channel, dst []byte) []byte {
+		return codec.Writer(strconv.AppendFloat(writeChannel(dst, channel).Name("pushes_per_second"), channel.PushesPerSecond, 'f', -1, 64)).End()
+	}))
+	return Answer(c, http.StatusOK, appendUnanswered(appendNext(w, result.Next), result).End())
+}
+
+func checkChannelQuery(q *query, wanted census.Query) {
+	switch {
+	case !slices.Contains([]census.Order{census.ByName, census.BySubscribers, census.ByRate}, wanted.Order):
+		q.failf("sort must be name, subscribers or rate, not %q", model.Excerpt(wanted.Order))
+	case wanted.After != "" && wanted.Order != census.ByName:
+		q.failf("after goes only with sort=name; the top has no further pages")
+	case len(wanted.After) > model.MaxName || !utf8.ValidString(wanted.After):
+		q.failf("after must be the next of an earlier page")
+	case slices.Contains([]byte(wanted.Prefix), '*'):
+		q.failf(`prefix is the start of a name, not a pattern; leave out the "*"`)
+	case wanted.Prefix != "":
+		q.err = cmp.Or(q.err, model.CheckName("prefix", wanted.Prefix))
+	}
+}
+
+func writeChannel(dst []byte, channel census.Channel) codec.Writer {
+	return codec.Write(dst).String("channel", channel.Name).Int("subscribers", channel.Subscribers)
+}
+
+func appendUnanswered(w codec.Writer, result census.Result) codec.Writer {
+	if len(result.Unanswered) == 0 {
+		return w
+	}
+	return codec.AppendArray(w.Name("unanswered"), result.Unanswered, func(node string, dst []byte) []byte { return codec.AppendString(dst, node) })
+}
+
+// fewMembers make a list of at most half a MiB.
+const fewMembers = 100
+
+// Members is GET /v1/channels/{name}/presence.
+func (a *API) Members(c echo.Context) error {
+	return withName(c, "name", func(ctx context.Context, channel string) ([]byte, error) {
+		if err := model.CheckChannel(channel); err != nil {
+			return nil, err
+		}
+		count, err := a.Tracker.CountMembers(ctx, channel)
+		if count > fewMembers {
+			err = c.(*call).share.beginListing()
+		}
+		if err != nil {
+			return nil, err
+		}
+		members, err := a.Tracker.Members(ctx, channel)
+		return codec.Write(nil).Members(members).End(), err
+	})
+}

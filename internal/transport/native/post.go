@@ -1,0 +1,124 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/thump/thump/internal/channel/fanout"
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+)
+
+const (
+	// maxPosts is how many posted frames are handled and answered at once. Further ones wait.
+	maxPosts = 256
+	// postTimeout bounds a post's wait and work, and then again the writing of its answer.
+	postTimeout = 5 * time.Second
+)
+
+var errPostTimeout = model.Unavailable.Errorf("this cannot be done just now; try again")
+
+// Post handles one frame of a client that has no socket, and answers with the frames that a socket would get.
+func (h *Handler) Post(w http.ResponseWriter, r *http.Request) error {
+	if err := h.allowOrigin(w, r); err != nil {
+		return err
+	}
+	text, err := h.readFrame(w, r)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), postTimeout)
+	defer cancel()
+	select {
+	case h.posts <- struct{}{}:
+		defer func() { <-h.posts }()
+	case <-ctx.Done():
+		return errPostTimeout
+	}
+
+	answer := &answer{done: make(chan struct{})}
+	if err := h.handlePost(ctx, r, text, answer); err != nil {
+		return err
+	}
+	select {
+	case <-answer.done:
+	case <-ctx.Done():
+		return errPostTimeout
+	}
+	if answer.err != nil {
+		return answer.err
+	}
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(postTimeout))
+	w.Header().Set("Content-Type", "application/json")
+	_, err = w.Write(codec.AppendArray(nil, answer.frames, func(frame, dst []byte) []byte { return append(dst, frame...) }))
+	return err
+}
+
+func (h *Handler) readFrame(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, h.MaxMessage))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, model.TooLarge.Errorf("a frame may have at most %d bytes (--max-client-message)", h.MaxMessage)
+	}
+	if err != nil {
+		return nil, model.Invalid.Errorf("the frame is cut short")
+	}
+	text, err = codec.Inflate(strings.Join(r.Header["Content-Encoding"], ","), text, int(h.MaxMessage))
+	if err == nil && !utf8.Valid(text) {
+		return nil, model.Invalid.Errorf("the frame is not valid UTF-8")
+	}
+	return text, err
+}
+
+// handlePost begins the work. Unless it fails, the answer will be completed.
+func (h *Handler) handlePost(ctx context.Context, r *http.Request, text []byte, answer *answer) error {
+	query, err := parseQuery(r)
+	if err != nil {
+		return err
+	}
+	request := codec.ParseObject(text)
+	kind, token := request.String("type"), findToken(r, query)
+	c := &conn{socket: answer, client: fanout.Client{Conn: answer}}
+	c.session = h.Sessions.Transient(ctx, c, &c.client)
+	if token == "" && kind != "history" {
+		return model.Unauthorized.Errorf("send a token as Authorization: Bearer; only history of a public channel needs none")
+	}
+	if token != "" && !c.session.SignIn(token) {
+		return nil
+	}
+	address, _, _ := net.SplitHostPort(r.RemoteAddr)
+	c.session.ShareLimits(address)
+	if !c.session.AllowMessage(false) {
+		return nil
+	}
+
+	var channel string
+	switch kind {
+	case "ack", "nack", "check":
+	case "history", "send":
+		request.Require("channel")
+		channel = request.String("channel")
+		if id := request.String("connection"); isConnectionOf(id, c.session.User()) {
+			c.client.ID = id
+		}
+		channelToken := cmp.Or(request.String("token"), query.Get("token["+channel+"]"))
+		if err = request.Err(); err == nil {
+			err = c.session.Borrow(channel, channelToken, kind == "send")
+		}
+	default:
+		request.Failf("type %q cannot be posted; post ack, nack, check, history or send, and connect again to change channels or the token", model.Excerpt(kind))
+		err = request.Err()
+	}
+	if err != nil {
+		c.sendError(err, channel, request.Value("ref"))
+	} else {
+		c.handle(request, kind)
+	}
+	return nil
+}

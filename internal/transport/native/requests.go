@@ -1,0 +1,171 @@
+package native
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session"
+	"github.com/thump/thump/internal/task"
+)
+
+// Message handles one frame from the client.
+func (c *conn) Message(text []byte) {
+	request := codec.ParseObject(text)
+	request.Require("type")
+	if kind := request.String("type"); c.session.AllowMessage(kind == "ack" || kind == "nack") {
+		c.handle(request, kind)
+	}
+}
+
+func (c *conn) handle(request *codec.Object, kind string) {
+	ref := request.Value("ref")
+	var channel string
+	if kind == "subscribe" || kind == "unsubscribe" || kind == "history" || kind == "send" {
+		request.Require("channel")
+		channel = request.String("channel")
+	}
+	var err error
+	switch kind {
+	case "subscribe":
+		err = c.handleSubscribe(request, channel, ref)
+	case "unsubscribe":
+		err = c.handleUnsubscribe(request, channel, ref)
+	case "history":
+		err = c.handleHistory(request, channel, ref)
+	case "send":
+		err = c.handleSend(request, channel, ref)
+	case "refresh":
+		err = c.handleRefresh(request, ref)
+	case "ack", "nack":
+		err = c.handleAnswer(request, kind == "nack", ref)
+	case "check":
+		err = c.handleCheck(request, ref)
+	case "ping":
+		err = c.handlePing(request, ref)
+	default:
+		request.Failf("type %q is unknown; send subscribe, unsubscribe, history, send, ack, nack, check, refresh or ping", model.Excerpt(kind))
+		err = request.Err()
+	}
+	if err != nil {
+		c.sendError(err, channel, ref)
+	}
+}
+
+func (c *conn) handleSubscribe(request *codec.Object, channel string, ref []byte) error {
+	start, token := session.Start{Since: request.String("since"), Last: request.Int("last", session.MaxLast)}, request.String("token")
+	if err := request.Err(); err != nil {
+		return err
+	}
+	return c.subscribe(channel, start, token, ref)
+}
+
+func (c *conn) subscribe(channel string, start session.Start, token string, ref []byte) error {
+	grant, err := c.session.Authorize(channel, token)
+	if err != nil {
+		return err
+	}
+	return c.session.Subscribe(grant, start, func(cursor string, members *model.Members) {
+		subscribed := frame("subscribed").String("channel", channel).String("cursor", cursor).Raw("ref", ref)
+		if members != nil {
+			subscribed = subscribed.Members(*members)
+		}
+		c.send(subscribed)
+	})
+}
+
+// handleUnsubscribe answers alike whether or not the session had the channel.
+func (c *conn) handleUnsubscribe(request *codec.Object, channel string, ref []byte) error {
+	if err := request.Err(); err != nil {
+		return err
+	}
+	if err := c.session.Unsubscribe(channel); err != nil {
+		return err
+	}
+	c.send(frame("unsubscribed").String("channel", channel).Raw("ref", ref))
+	return nil
+}
+
+// defaultHistory is how many pushes a history frame gets unless it says.
+const defaultHistory = 100
+
+func (c *conn) handleHistory(request *codec.Object, channel string, ref []byte) error {
+	before, limit := request.String("before"), defaultHistory
+	if request.Has("limit") {
+		limit = request.Int("limit", session.MaxLast)
+	}
+	if err := request.Err(); err != nil {
+		return err
+	}
+	ref = bytes.Clone(ref) // the reply outlives the message
+	return c.session.ReadHistory(channel, before, limit, func(history session.History, err error) {
+		if err != nil {
+			c.sendError(err, channel, ref)
+			return
+		}
+		c.send(AppendHistory(frame("history").String("channel", channel), history.Target, history.Entries, history.More).Raw("ref", ref))
+	})
+}
+
+func (c *conn) handleSend(request *codec.Object, channel string, ref []byte) error {
+	request.Require("event")
+	event, data := request.Name("event"), request.Raw("data")
+	if data == nil {
+		request.Failf("data is required; it may be any JSON value, even null")
+	}
+	if err := request.Err(); err != nil {
+		return err
+	}
+	if err := c.session.Publish(channel, event, data); err != nil {
+		return err
+	}
+	c.send(frame("ok").Raw("ref", ref))
+	return nil
+}
+
+func (c *conn) handleRefresh(request *codec.Object, ref []byte) error {
+	request.Require("token")
+	token := request.String("token")
+	if err := request.Err(); err != nil {
+		return err
+	}
+	return c.session.Refresh(token, func() { c.send(frame("ok").Raw("ref", ref)) })
+}
+
+func (c *conn) handleAnswer(request *codec.Object, nack bool, ref []byte) error {
+	request.Require("id")
+	answer := task.Answer{ID: request.Key("id"), Revision: request.Int("revision", math.MaxInt32), Nack: nack, Detail: request.String("detail")}
+	if err := request.Err(); err != nil {
+		return err
+	}
+	ref = bytes.Clone(ref) // the reply outlives the message
+	c.session.Answer(answer, func(err error) {
+		if err != nil {
+			c.sendError(err, "", ref)
+		} else {
+			c.send(frame("ok").Raw("ref", ref))
+		}
+	})
+	return nil
+}
+
+func (c *conn) handleCheck(request *codec.Object, ref []byte) error {
+	tasks := request.TaskRefs()
+	if err := request.Err(); err != nil {
+		return err
+	}
+	if err := c.session.Check(tasks); err != nil {
+		return err
+	}
+	c.send(frame("ok").Raw("ref", ref))
+	return nil
+}
+
+func (c *conn) handlePing(request *codec.Object, ref []byte) error {
+	if err := request.Err(); err != nil {
+		return err
+	}
+	c.send(frame("pong").Raw("ref", ref))
+	return nil
+}

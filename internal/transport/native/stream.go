@@ -1,0 +1,44 @@
+package native
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/thump/thump/hub"
+	"github.com/thump/thump/internal/model"
+)
+
+// Stream is [Handler.Connect] for Server-Sent Events.
+func (h *Handler) Stream(w http.ResponseWriter, r *http.Request) error {
+	if err := h.allowOrigin(w, r); err != nil {
+		return err
+	}
+	query, err := parseQuery(r)
+	if err != nil {
+		return err
+	}
+	// A wait of its own for each client spreads those of a node that has died.
+	stream := hub.EventStream{Close: closeFrame, Retry: 500*time.Millisecond + rand.N(2500*time.Millisecond)}
+	request := handshake{Request: r, query: query, transport: viaSSE}
+	lastID := r.Header.Get("Last-Event-ID")
+	switch ids := query.Get("ids"); {
+	case ids == "0":
+	case ids != "" && ids != "1":
+		return model.Invalid.Errorf("ids must be 0 or 1, not %q", model.Excerpt(ids))
+	case lastID == finalID:
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	default:
+		cursors, err := resumeCursors(query, lastID)
+		if err != nil {
+			return err
+		}
+		stream.AppendID, request.since = cursors.appendID, cursors.byChannel()
+	}
+	return h.serve(request, func() (*hub.Conn, error) { return h.Hub.Stream(w, stream) })
+}
+
+func closeFrame(code int, reason string) []byte {
+	return frame("close").Int("code", code).String("reason", validText(reason)).End()
+}

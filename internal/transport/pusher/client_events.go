@@ -1,0 +1,55 @@
+package pusher
+
+import (
+	"cmp"
+
+	"golang.org/x/time/rate"
+
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+)
+
+// clientEventRate is how many events one connection may send in a second.
+const clientEventRate = 10
+
+func (c *conn) handleClientEvent(request *codec.Object, event string) error {
+	name, data := channel(request.String("channel")), asString(request.Raw("data"))
+	if err := cmp.Or(request.Err(), name.check(), checkEvent(event)); err != nil {
+		return err
+	}
+	switch {
+	case !c.app.ClientEvents:
+		return model.Forbidden.Errorf("this app has no client events; turn on client-events")
+	case !name.isSigned() || name.isEncrypted():
+		return model.Forbidden.Errorf("client events need a private or presence channel that is not encrypted")
+	}
+	target := string(c.app.target(name))
+	sender, err := c.session.Sender(target)
+	if err != nil {
+		return err
+	}
+
+	if c.clientEvents == nil {
+		c.clientEvents = rate.NewLimiter(clientEventRate, clientEventRate)
+	}
+	if !c.clientEvents.Allow() {
+		c.sendError(overClientRate, "the event was dropped: a connection may send 10 a second")
+		return nil
+	}
+	switch err := c.session.Publish(target, event, data); {
+	case err == nil:
+	case model.CodeOf(err) == model.Limit:
+		c.sendError(overClientRate, "the event was dropped: "+err.Error())
+		return nil
+	default:
+		c.sendError(0, "the event cannot be sent just now") // and closing would lose the backend's too
+		return nil
+	}
+
+	fields := webhookEvent(clientEvent, name).String("event", event).Raw("data", data).String("socket_id", c.client.ID)
+	if name.isPresence() {
+		fields = fields.String("user_id", sender)
+	}
+	c.server.report(c.app, clientEvent, fields)
+	return nil
+}

@@ -1,0 +1,136 @@
+package pusher
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session"
+)
+
+// maxUserInfo is as for the info in Thump's own tokens.
+const maxUserInfo = 4 << 10
+
+func (c *conn) handleSubscribe(data *codec.Object) error {
+	name, auth, channelData := channel(data.String("channel")), data.String("auth"), data.String("channel_data")
+	if err := cmp.Or(data.Err(), name.check()); err != nil {
+		return err
+	}
+	grant, err := c.authorize(name, auth, channelData)
+	if err != nil {
+		c.session.Refused(string(c.app.target(name)), err)
+	} else {
+		err = c.subscribe(name, grant)
+	}
+	if err != nil && model.CodeOf(err) != model.Unavailable {
+		c.sendSubscriptionError(name, http.StatusUnauthorized, err.Error())
+	}
+	return err
+}
+
+func (c *conn) authorize(name channel, auth, channelData string) (grant session.Grant, err error) {
+	target := c.app.target(name)
+	grant = session.Grant{Channel: string(target), Target: target, Presence: name.isPresence(), IssuedAt: time.Now()}
+	switch {
+	case name.isUser() && (c.user == nil || name != userChannel+channel(c.user.User)):
+		return grant, model.Unauthorized.Errorf("%q is only for that user; sign in first", model.Excerpt(name))
+	case !name.isSigned():
+		grant.Open = !name.isUser()
+		return grant, nil
+	case channelData == "":
+		err = c.app.checkAuth(auth, c.client.ID+":"+string(name), "socket_id:channel")
+	default:
+		err = c.app.checkAuth(auth, c.client.ID+":"+string(name)+":"+channelData, "socket_id:channel:channel_data")
+	}
+
+	switch {
+	case err != nil, !name.isPresence():
+	case channelData != "":
+		grant.Member, err = readMember(codec.ParseObject([]byte(channelData)), "user_id")
+	case c.user != nil:
+		grant.Member = *c.user
+	default:
+		err = model.Unauthorized.Errorf("a presence channel needs channel_data, or a user who has signed in")
+	}
+	if !name.isEncrypted() {
+		grant.Sender = cmp.Or(grant.Member.User, "anonymous")
+	}
+	return grant, err
+}
+
+// readMember reads a user. The member's info is the data of member_added, which keeps a numeric id a number.
+func readMember(o *codec.Object, idField string) (model.Member, error) {
+	o.Require(idField)
+	id := o.Key(idField)
+	if err := cmp.Or(o.Err(), checkUserID(id)); err != nil {
+		return model.Member{}, err
+	}
+	var info bytes.Buffer
+	if json.Compact(&info, userInfo(o)) != nil || info.Len() > maxUserInfo {
+		return model.Member{}, model.Invalid.Errorf("user_info is over 4 KiB")
+	}
+	return model.Member{User: id, Info: codec.Write(nil).Raw("user_id", o.Raw(idField)).Raw("user_info", info.Bytes()).End()}, nil
+}
+
+func (c *conn) subscribe(name channel, grant session.Grant) error {
+	start, missed := session.Start{Since: c.cursors[name]}, false
+	delete(c.cursors, name)
+	if name.isCache() {
+		start.Last = 1
+		start.NoLast = func() {
+			missed = true
+			c.send("pusher:cache_miss", name, nil)
+		}
+	}
+	err := c.session.Subscribe(grant, start, func(cursor string, members *model.Members) {
+		if c.client.Encoder == (encoder{resumes: true}) {
+			c.socket.SendControl(cursorFrame(nil, cursorEvent, name, cursor))
+		}
+		var data []byte
+		if members != nil {
+			data = presenceData(members)
+		}
+		c.send("pusher_internal:subscription_succeeded", name, data)
+	})
+	if err != nil {
+		return err
+	}
+	c.server.counter.changed(c.app, name)
+	if missed {
+		c.server.reportCacheMiss(c.app, name)
+	}
+	return nil
+}
+
+func (c *conn) handleUnsubscribe(data *codec.Object) error {
+	name := channel(data.String("channel"))
+	if err := cmp.Or(data.Err(), name.check()); err != nil {
+		return err
+	}
+	if target := string(c.app.target(name)); slices.Contains(c.session.Channels(), target) {
+		defer c.server.counter.changed(c.app, name)
+		return c.session.Unsubscribe(target)
+	}
+	return nil
+}
+
+// handleResume takes the add-on's cursors, and has the client sent those of all that follows.
+func (c *conn) handleResume(data *codec.Object) error {
+	data.Require("cursors")
+	c.cursors = nil
+	switch {
+	case data.Err() != nil:
+		return data.Err()
+	case len(c.session.Channels()) > 0 || c.user != nil:
+		return model.Invalid.Errorf("thump:resume must come before signing in and subscribing")
+	case json.Unmarshal(data.Value("cursors"), &c.cursors) != nil:
+		return model.Invalid.Errorf("cursors must be an object with a string for each channel")
+	}
+	c.client.Encoder = encoder{resumes: true}
+	return nil
+}
