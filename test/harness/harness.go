@@ -45,7 +45,7 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// Root returns the directory of the module.
+// Root returns the directory of the product's module.
 func Root(t testing.TB) string {
 	t.Helper()
 	dir, err := root()
@@ -54,8 +54,8 @@ func Root(t testing.TB) string {
 }
 
 var root = sync.OnceValues(func() (string, error) {
-	gomod, err := exec.Command("go", "env", "GOMOD").Output()
-	return filepath.Dir(strings.TrimSpace(string(gomod))), err
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/thump/thump").Output()
+	return strings.TrimSpace(string(dir)), err
 })
 
 // Binary returns the path of thump, built once for the package. Under
