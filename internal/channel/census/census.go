@@ -25,7 +25,6 @@ type Local interface {
 type Cluster interface {
 	Lease() (current, lapsed string)
 	Peers(context.Context) (map[string]string, error)
-	Require(ctx context.Context, format int, feature string) error
 }
 
 // A Bus is what a census needs of the relay.

@@ -26,7 +26,6 @@ type rig struct {
 	t         *testing.T
 	nodes     []*node
 	latency   time.Duration
-	older     error // why the cluster does not have the format
 	questions atomic.Int64
 }
 
@@ -89,8 +88,7 @@ func (n *node) Activities(from string) iter.Seq[stream.Activity] {
 	}
 }
 
-func (n *node) Lease() (current, lapsed string)            { return n.name, "" }
-func (n *node) Require(context.Context, int, string) error { return n.rig.older }
+func (n *node) Lease() (current, lapsed string) { return n.name, "" }
 
 func (n *node) Peers(context.Context) (map[string]string, error) {
 	peers := map[string]string{}
@@ -236,15 +234,6 @@ func TestAListKeepsToItsScope(t *testing.T) {
 			if got := fmt.Sprint(r.list(Query{Prefix: c.prefix, Scope: c.scope, Order: BySubscribers, Limit: 1}).Channels); got != c.want {
 				t.Errorf("%+v: got %s", c, got)
 			}
-		}
-	})
-}
-
-func TestNothingIsAskedWhileAnOlderNodeIsLive(t *testing.T) {
-	withRig(t, 2, func(t *testing.T, r *rig) {
-		r.older = errors.New("upgrade node1")
-		if _, err := r.nodes[0].Count(t.Context(), "a"); !errors.Is(err, r.older) || r.questions.Load() != 0 {
-			t.Errorf("got %v after %d questions", err, r.questions.Load())
 		}
 	})
 }

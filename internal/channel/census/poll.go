@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// format is the store's format from which every node answers.
-	format = 2
 	// answerWait is how long a node has to answer.
 	answerWait = 1500 * time.Millisecond
 	// lateAnswers is room for those of nodes that were not expected to answer.
@@ -32,9 +30,6 @@ func (c *Census) newPoll(ctx context.Context) (p *poll, err error) {
 	p = &poll{Census: c}
 	if c.Bus == nil {
 		return p, nil
-	}
-	if err := c.Cluster.Require(ctx, format, "counting subscribers"); err != nil {
-		return nil, err
 	}
 	p.peers, err = c.Cluster.Peers(ctx)
 	return p, err

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -35,7 +34,7 @@ type clientQueue struct {
 
 // SendFromClient queues a client's message, which it keeps, as a volatile push.
 func (s *Streams) SendFromClient(ctx context.Context, target model.Target, m model.Message) error {
-	if err := cmp.Or(s.Require(ctx, "send"), s.Bus.Ready(ctx)); err != nil {
+	if err := s.Bus.Ready(ctx); err != nil {
 		return err
 	}
 	q := &s.fromClients

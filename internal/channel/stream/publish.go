@@ -34,9 +34,6 @@ type Receipt struct {
 // an error each may or may not be delivered, and publishing the same values again delivers each
 // once. A push to a list must come alone, and has the zero receipt.
 func (s *Streams) Publish(ctx context.Context, pushes ...model.Push) ([]Receipt, error) {
-	if err := s.Check(ctx, pushes); err != nil {
-		return nil, err
-	}
 	parts := s.split(pushes)
 	for _, part := range parts {
 		if err := part.reserve(ctx, part.pushes); err != nil {
@@ -82,19 +79,6 @@ func (s *Streams) PublishAccepted(ctx context.Context, pushes ...model.Push) (st
 		return nil
 	})
 	return stored, err
-}
-
-// Check says why the pushes cannot be published until every node is upgraded.
-func (s *Streams) Check(ctx context.Context, pushes []model.Push) error {
-	for _, p := range pushes {
-		switch {
-		case p.List != nil:
-			return s.Require(ctx, "a push to a list")
-		case p.Exclude != "":
-			return s.Require(ctx, "exclude")
-		}
-	}
-	return nil
 }
 
 func (p *partition) reserve(ctx context.Context, pushes []model.Push) error {

@@ -69,7 +69,6 @@ func withRig(t *testing.T, size int, test func(r *rig), changes ...func(*Config)
 		r := &rig{t: t, history: new(replaceable)}
 		r.history.Store(emptyHistory(size))
 		config := Config{Histories: store.Histories{r.history}, Rules: &model.ChannelRules{Default: model.ChannelRule{HistorySize: size}},
-			Require:     func(context.Context, string) error { return nil },
 			MaxBuffered: 4 << 20, Bus: r, Hub: &r.hub, Monitor: runtest.Monitor(t), Metrics: run.NewMetrics()}
 		for _, change := range changes {
 			change(&config)

@@ -32,8 +32,6 @@ type Bus interface {
 type Config struct {
 	Histories store.Histories
 	Rules     *model.ChannelRules
-	// Require says why a feature cannot be used until every node is upgraded.
-	Require func(ctx context.Context, feature string) error
 	// MaxBuffered bounds the bytes of the entries that all channels keep for repairs and replays.
 	MaxBuffered int64
 	Bus         Bus

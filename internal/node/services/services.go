@@ -81,7 +81,6 @@ func Start(c Config) *Services {
 	s.Cluster = cluster.Join(cluster.Config{Records: c.Presence, Report: c.Report, Monitor: c.Monitor, Log: c.Log})
 	s.Streams = stream.New(stream.Config{
 		Histories: c.Histories, Rules: c.Channels, MaxBuffered: c.MaxBuffered, Bus: s.relay, Hub: c.Hub, Metrics: c.Metrics, Monitor: c.Monitor,
-		Require: func(ctx context.Context, feature string) error { return s.Cluster.Require(ctx, 2, feature) },
 	})
 	s.Revocations = control.New(c.Records, c.MaxTokenTTL, c.Monitor)
 	s.Outbox = events.New(events.Config{

@@ -39,9 +39,6 @@ func (in *Intake) publish(ctx context.Context, letters []mq.Letter) []error {
 			in.delayLog.Do(func() { in.Log.Warn(`x-delay on a push is ignored; publish it with the routing key "task"`) })
 		}
 		pushes, _, err := in.parser(letter.ID).Pushes(letter.Body)
-		if err == nil {
-			err = in.checkUpgraded(ctx, pushes)
-		}
 		switch {
 		case err != nil:
 			refusals[i] = err
@@ -55,11 +52,6 @@ func (in *Intake) publish(ctx context.Context, letters []mq.Letter) []error {
 	}
 	in.publishAll(ctx, gathered)
 	return refusals
-}
-
-// checkUpgraded refuses what an older node cannot handle. Waiting for its upgrade would hold up every push behind.
-func (in *Intake) checkUpgraded(ctx context.Context, pushes []model.Push) error {
-	return retry(ctx, in.publishing, func() error { return in.Streams.Check(ctx, pushes) })
 }
 
 func (in *Intake) publishAll(ctx context.Context, all []model.Push) {
