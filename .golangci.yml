@@ -81,5 +81,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [upgrade, clusters]
+  build-tags: [long]
   allow-parallel-runners: true

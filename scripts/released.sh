@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Usage: released.sh
-# Prints a directory with the released commit's files in source/ and its binary as thump.
-# The first call makes it from git. Several may run at once.
+# Usage: released.sh [COMMIT]
+# Prints a directory with a released commit's files in source/ and its binary as thump.
+# Without COMMIT it is the latest release. The first call makes it from git; several may run at once.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-commit=70b9fa2b1c1c0ab4560072ecdbc36150c9451730
+commit=${1:-e9578febfa7e21f425b9b80e9643f3cf4e6758b3}
 
 # A benchmark compares this binary with today's, so both must come from one compiler.
 dir=$PWD/.tools/released@${commit:0:7}-$(go env GOVERSION)

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -39,5 +41,46 @@ func TestChildDiesWithItsKilledParent(t *testing.T) {
 	parent.Kill()
 	if _, err := io.ReadAll(output); err != nil {
 		t.Fatalf("the child outlived its parent: %v", err)
+	}
+}
+
+// The test runs itself as the child, whose threads are all busy.
+func TestFreezeReturnsOnceEveryThreadHasStopped(t *testing.T) {
+	if os.Getenv("THUMP_TEST_SPIN") != "" {
+		for range 8 {
+			go func() {
+				for t.Context().Err() == nil {
+					continue
+				}
+			}()
+		}
+		fmt.Println("started")
+		time.Sleep(time.Minute)
+		return
+	}
+
+	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), "THUMP_TEST_SPIN=1", "GOMAXPROCS=9")
+	output, err := cmd.StdoutPipe()
+	Require(t, err)
+	child, err := StartProcess(cmd)
+	Require(t, err)
+	defer child.Kill()
+	_, err = bufio.NewReader(output).ReadString('\n')
+	Require(t, err)
+
+	for range 10 {
+		Require(t, child.Freeze())
+		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", child.PID()))
+		Require(t, err)
+		if len(threads) < 2 {
+			t.Fatalf("the child has the threads %v", threads)
+		}
+		for _, thread := range threads {
+			if status, err := os.ReadFile(thread); !strings.Contains(string(status), "State:\tT") {
+				t.Fatalf("%s is not stopped: %.60s, %v", thread, status, err)
+			}
+		}
+		child.Thaw()
 	}
 }

@@ -1,4 +1,4 @@
-//go:build linux && clusters
+//go:build linux && long
 
 package faults
 

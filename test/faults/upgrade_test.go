@@ -1,4 +1,4 @@
-//go:build linux && upgrade
+//go:build linux && long
 
 package faults
 

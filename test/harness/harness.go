@@ -10,6 +10,7 @@
 package harness
 
 import (
+	"debug/buildinfo"
 	"fmt"
 	"io/fs"
 	"os"
@@ -58,8 +59,8 @@ var root = sync.OnceValues(func() (string, error) {
 	return strings.TrimSpace(string(dir)), err
 })
 
-// Binary returns the path of thump, built once for the package. Under
-// `go test -race` it has the race detector too.
+// Binary returns the path of thump: the one that THUMP_TEST_BINARY names, or else one built for the
+// package, with the race detector if the test has it.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := binary()
@@ -67,7 +68,7 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// BinaryWithoutRace is for tests that measure memory or move hundreds of megabytes.
+// BinaryWithoutRace is for long tests that measure memory or move hundreds of megabytes.
 // The race detector multiplies the first and slows the second.
 func BinaryWithoutRace(t testing.TB) string {
 	t.Helper()
@@ -77,22 +78,30 @@ func BinaryWithoutRace(t testing.TB) string {
 }
 
 var (
-	binary            = sync.OnceValues(func() (string, error) { return Build() })
+	binary = sync.OnceValues(func() (string, error) {
+		if path := os.Getenv("THUMP_TEST_BINARY"); path != "" {
+			return path, nil
+		}
+		own, _ := debug.ReadBuildInfo()
+		return Build(fmt.Sprint("-race=", hasRaceDetector(own)))
+	})
 	binaryWithoutRace = sync.OnceValues(func() (string, error) { return Build("-race=false") })
 )
 
-// RaceDetector reports whether the test, and so every node, has the race detector.
+// RaceDetector reports whether Binary has the race detector.
 func RaceDetector() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	path, _ := binary() // the test fails when it starts a node
+	info, _ := buildinfo.ReadFile(path)
+	return hasRaceDetector(info)
+}
+
+func hasRaceDetector(info *debug.BuildInfo) bool {
+	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // Build builds a thump with the given flags of `go build` and returns its path.
-// It has the race detector if the test has, and lasts until the package's tests end.
+// It lasts until the package's tests end.
 func Build(flags ...string) (string, error) {
-	if RaceDetector() {
-		flags = append([]string{"-race"}, flags...)
-	}
 	module, err := root()
 	if err != nil {
 		return "", err

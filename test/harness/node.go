@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/thump/thump/internal/testenv"
@@ -114,11 +113,15 @@ func (n *Node) Kill() {
 	n.client.CloseIdleConnections()
 }
 
-// Freeze suspends the process, which leaves its sockets open and silent.
-func (n *Node) Freeze() { n.process.Signal(syscall.SIGSTOP) }
+// Freeze suspends the process, which leaves its sockets open and silent. Once it returns, the node
+// answers nothing.
+func (n *Node) Freeze() {
+	n.t.Helper()
+	testenv.Require(n.t, n.process.Freeze())
+}
 
 // Thaw lets a frozen node go on.
-func (n *Node) Thaw() { n.process.Signal(syscall.SIGCONT) }
+func (n *Node) Thaw() { n.process.Thaw() }
 
 // Process returns the node's current process, to signal or wait for.
 func (n *Node) Process() *testenv.Process { return n.process }
