@@ -6,13 +6,11 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/node/services"
@@ -73,23 +71,7 @@ func (h stalledHistory) Heads(ctx context.Context, targets []model.Target, touch
 	return h.History.Heads(ctx, targets, touch)
 }
 
-// awaitFrame does not use synctest.Wait, which never returns while a goroutine waits for a lock.
-func awaitFrame(t *testing.T, c *servicestest.Client, frame string, giveUp <-chan struct{}) {
-	t.Helper()
-	for !slices.Contains(c.Frames(), frame) {
-		select {
-		case <-giveUp:
-			t.Errorf("got %q, want %q", c.Frames(), frame)
-			return
-		default:
-			runtime.Gosched()
-		}
-	}
-}
-
 func TestASessionThatWaitsForTheStoreDelaysOnlyItsOwnRevocation(t *testing.T) {
-	giveUp := make(chan struct{}) // by the real clock, since the bubble's stands still
-	defer time.AfterFunc(time.Minute, func() { close(giveUp) }).Stop()
 	var history stalledHistory
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		busy, other, bob := n.ConnectAs("ann", "*"), n.ConnectAs("ann"), n.ConnectAs("bob")
@@ -99,9 +81,9 @@ func TestASessionThatWaitsForTheStoreDelaysOnlyItsOwnRevocation(t *testing.T) {
 		<-history.reached
 
 		n.Must(n.Revocations.Disconnect(t.Context(), "ann", false))
-		awaitFrame(t, other, "closed disconnected", giveUp)
+		other.Want("closed disconnected")
 		n.Must(n.Revocations.Disconnect(t.Context(), "bob", false))
-		awaitFrame(t, bob, "closed disconnected", giveUp)
+		bob.Want("closed disconnected")
 		close(history.released)
 		joining.Wait()
 		busy.Want("subscribed stalled", "closed disconnected")

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,7 +39,7 @@ type Session struct {
 	sendBytes *rate.Limiter
 	answering chan struct{} // a token for each ack or nack that is being stored
 
-	mu            sync.Mutex
+	mu            lock
 	claims        *auth.Claims       // nil without a token
 	revocation    control.Revocation // the user's, as it was at signing in
 	subscriptions []*subscription
