@@ -30,7 +30,7 @@ type Config struct {
 	// Namespace starts the name of every exchange and queue. The default is "thump".
 	Namespace string
 	// Replicate lets queues and inboxes outlive any one node of a RabbitMQ cluster
-	// of three or more. See [Broker.Queue] and [Broker.Inbox] for how.
+	// of three or more. See [Broker.Queue] and [Broker.OrderedQueue] for how.
 	Replicate bool
 	// Logger gets a line when RabbitMQ or a queue goes, and one when it returns. The default is slog's.
 	Logger *slog.Logger
@@ -42,7 +42,6 @@ type Broker struct {
 	backend backend
 	log     *slog.Logger
 	close   func() error
-	inboxes sync.Map // name → forwarder
 }
 
 // backend is what RabbitMQ and memory each provide. Configs arrive with their defaults filled in.
@@ -50,9 +49,8 @@ type backend interface {
 	bus(BusConfig) *Bus
 	busPublisher() *Bus
 	queue(name string, cfg QueueConfig) *Queue
-	inbox(name string, cfg InboxConfig) forwarder
+	orderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue
 	topic(name string) *Topic
-	err() error
 	ready() error
 	queuesDown() []string
 	close() error
@@ -77,7 +75,7 @@ func Dial(cfg Config) (*Broker, error) {
 }
 
 // InProcess returns a Broker that lives in this process's memory. Its inboxes
-// never get a letter, and its events and invalid jobs go nowhere.
+// never get a message, and its events and invalid jobs go nowhere.
 func InProcess() *Broker {
 	return newBroker(newMemory(), slog.Default())
 }
@@ -86,12 +84,8 @@ func newBroker(b backend, log *slog.Logger) *Broker {
 	return &Broker{backend: b, log: log, close: sync.OnceValue(b.close)}
 }
 
-// Err is nil while the broker is connected, takes messages, and all that was
-// opened on it is set up. Otherwise it says why not.
-func (b *Broker) Err() error { return b.backend.err() }
-
-// Ready is as Err, but needs only the connection and the bus. It waits until all
-// else has been tried once, so a queue whose node of RabbitMQ is down does not fail it.
+// Ready is nil while the broker is connected, takes messages and has its bus. Otherwise it says why
+// not. A queue only has to have been tried once, so one whose node of RabbitMQ is down does not fail it.
 func (b *Broker) Ready() error { return b.backend.ready() }
 
 // QueuesDown names the queues and inboxes that this process has tried and cannot use now.

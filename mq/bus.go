@@ -14,14 +14,11 @@ const (
 
 // BusConfig says what to do with a bus's messages. Any function may be nil.
 type BusConfig struct {
-	// Receive gets every message, this process's own and other programs' too,
-	// one at a time and in order. It may keep body but not change it. An in-process
-	// broker calls it inside Publish, so it must not publish. id is the property
-	// message_id, which only other programs set.
-	Receive func(id string, body []byte)
-	// ReceiveEncoded, unless it is nil, takes Receive's place for a message with
-	// the property content_encoding, which also only other programs set.
-	ReceiveEncoded func(id, encoding string, body []byte)
+	// Receive gets every message, this process's own and other programs' too, one at a
+	// time and in order. It may keep the body but not change it. An in-process broker calls
+	// it inside Publish, so it must not publish. Only other programs set ID and Encoding, and
+	// no further field is filled in.
+	Receive func(Message)
 	// Bound is called each time the process joins the bus, the first included:
 	// messages before that may have been missed. It must not block.
 	Bound func()
@@ -38,7 +35,7 @@ type Bus struct {
 // <namespace>.node.<unique>.
 func (b *Broker) Bus(cfg BusConfig) *Bus {
 	if cfg.Receive == nil {
-		cfg.Receive = func(string, []byte) {}
+		cfg.Receive = func(Message) {}
 	}
 	if cfg.Bound == nil {
 		cfg.Bound = func() {}
@@ -73,9 +70,9 @@ func (r *rabbit) busPublisher() *Bus {
 // newBus publishes to the exchange that s is named for.
 func newBus(s *supervisor) *Bus {
 	return &Bus{publish: func(ctx context.Context, bodies [][]byte) error {
-		messages := make([]message, len(bodies))
+		messages := make([]outgoing, len(bodies))
 		for i, body := range bodies {
-			messages[i] = message{exchange: s.name, Publishing: amqp.Publishing{Body: body}}
+			messages[i] = outgoing{exchange: s.name, Publishing: amqp.Publishing{Body: body}}
 		}
 		if err := s.publish(ctx, messages); !isRefused(err) {
 			return err
@@ -121,11 +118,7 @@ func (m *busMember) consume(ctx context.Context, conn *connection, ready func())
 				return err
 			}
 			for _, delivery := range batch {
-				if delivery.ContentEncoding != "" && m.ReceiveEncoded != nil {
-					m.ReceiveEncoded(delivery.MessageId, delivery.ContentEncoding, delivery.Body)
-				} else {
-					m.Receive(delivery.MessageId, delivery.Body)
-				}
+				m.Receive(Message{ID: delivery.MessageId, Encoding: delivery.ContentEncoding, Body: delivery.Body})
 			}
 			if err := batch[len(batch)-1].Ack(true); err != nil {
 				return err

@@ -45,7 +45,7 @@ func (c *connection) consume(ctx context.Context, queue string, prefetch int, us
 // watchConsumers fails once a queue has no consumer. RabbitMQ 4 may not tell a
 // consumer that it is gone if its queue is deleted and declared again at once.
 func (c *connection) watchConsumers(ctx context.Context, queue string) error {
-	for sleep(ctx, run.Timers.Redeclare) {
+	for run.Sleep(ctx, run.Timers.Redeclare) {
 		state, err := c.inspect(queue)
 		if err != nil {
 			return err

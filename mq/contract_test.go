@@ -76,7 +76,7 @@ func expectNoMore(t *testing.T, q *mq.Queue, attempts <-chan attempt, within tim
 func joinBus(b *mq.Broker) (*mq.Bus, <-chan string, <-chan bool) {
 	received, bound := make(chan string, 1000), make(chan bool, 100)
 	return b.Bus(mq.BusConfig{
-		Receive: func(id string, body []byte) { received <- id + string(body) },
+		Receive: func(m mq.Message) { received <- m.ID + string(m.Body) },
 		Bound:   func() { bound <- true },
 	}), received, bound
 }
@@ -311,7 +311,7 @@ func TestCloseEndsHandlersAndRefusesMore(t *testing.T) {
 			t.Error("Close returned before the handler did")
 		}
 		for call, err := range map[string]error{
-			"Err":           b.Err(),
+			"Ready":         b.Ready(),
 			"Bus.Publish":   bus.Publish(t.Context(), nil),
 			"Queue.Put":     q.Put(t.Context(), mq.Job{}),
 			"Topic.Publish": topic.Publish(t.Context(), mq.Event{}),

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/thump/thump/internal/run"
 )
 
 // queueFor names the queue for a job that has so long to wait.
@@ -36,7 +37,7 @@ func (q *rabbitQueue) postpone(ctx context.Context, d amqp.Delivery, env envelop
 	// Fresh headers: RabbitMQ drops a message whose x-death shows a cycle with no rejection.
 	job := amqp.Publishing{Headers: env.headers(), Priority: d.Priority, Body: d.Body}
 	for ; ; hop /= 2 {
-		if hop < minHop && !sleep(ctx, retryPause) {
+		if hop < minHop && !run.Sleep(ctx, retryPause) {
 			return context.Cause(ctx)
 		}
 		err := q.publishWithRetry(ctx, toQueue(q.delayQueue(max(hop, minHop)), job))

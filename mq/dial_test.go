@@ -13,8 +13,8 @@ import (
 
 func awaitFailure(t *testing.T, b *mq.Broker) string {
 	t.Helper()
-	eventually(t, "the dial to fail", func() bool { return strings.Contains(b.Err().Error(), "cannot connect") })
-	return b.Err().Error()
+	eventually(t, "the dial to fail", func() bool { return strings.Contains(b.Ready().Error(), "cannot connect") })
+	return b.Ready().Error()
 }
 
 func TestWrongPasswordIsNamed(t *testing.T) {

@@ -5,13 +5,13 @@
 //
 //   - a [Bus] sends each message to every process that is connected now;
 //   - a [Queue] gives each job to one worker, with a delay, a priority and retries;
-//   - an inbox ([Broker.Inbox]) hands what other programs publish to one process, in order;
+//   - an inbox ([Broker.OrderedQueue]) hands what other programs publish to one process, in order;
 //   - a [Topic] publishes events for other programs.
 //
 // [Dial] gives a Broker on RabbitMQ 3.10 or later, with no plugin. [InProcess]
 // gives one in memory, which also runs under testing/synctest.
 //
-// Jobs and letters are handled at least once, so handlers must bear repeats.
+// Jobs and messages are handled at least once, so handlers must bear repeats.
 // A publish that returns an error may still have been delivered.
 //
 // What cannot be handled moves to the queue <namespace>.invalid, with the

@@ -13,7 +13,7 @@ const (
 	headerMaxRetries = "x-thump-max-retries"
 	headerRetries    = "x-thump-retries" // only on a retry that had to be postponed
 
-	headerForwardedKey = "x-thump-key" // the routing key of a letter that was forwarded
+	headerForwardedKey = "x-thump-key" // the routing key of a message that was forwarded
 
 	foreignRetries = 5 // for a message with no envelope
 )

@@ -19,11 +19,11 @@ func ExampleDial() {
 	defer broker.Close()
 
 	// Other programs publish to the exchange "shop" with the routing key "order".
-	broker.Inbox("orders", mq.InboxConfig{
+	broker.OrderedQueue("orders", mq.OrderedQueueConfig{
 		Keys: []string{"order"},
-		Handle: func(_ context.Context, letters []mq.Letter) []error {
-			for _, letter := range letters {
-				fmt.Printf("%s\n", letter.Body)
+		Handle: func(_ context.Context, messages []mq.Message) []error {
+			for _, message := range messages {
+				fmt.Printf("%s\n", message.Body)
 			}
 			return nil
 		},
@@ -36,7 +36,7 @@ func ExampleBus() {
 	defer broker.Close()
 
 	received := make(chan string, 1)
-	bus := broker.Bus(mq.BusConfig{Receive: func(_ string, body []byte) { received <- string(body) }})
+	bus := broker.Bus(mq.BusConfig{Receive: func(m mq.Message) { received <- string(m.Body) }})
 	if err := bus.Publish(context.Background(), []byte("hello, everyone")); err != nil {
 		fmt.Println(err)
 		return

@@ -43,10 +43,10 @@ func (r *rig) expectNoOutage() {
 func TestAnyHeadersReachAnInbox(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	letters := openInbox(t, r.dial())
+	messages := openInbox(t, r.dial())
 	r.publishWithPyAMQP(r.namespace, "a")
 	r.publish(r.namespace, "a", numbered(hardMessages, hardMessages+1)...)
-	expectNumbered(t, letters, 0, hardMessages+1)
+	expectNumbered(t, messages, 0, hardMessages+1)
 	r.expectNoOutage()
 }
 
@@ -56,10 +56,10 @@ func TestAnyHeadersComeOutOfTheExpiredQueue(t *testing.T) {
 	r.declareInbox()
 	r.publishWithPyAMQP(r.namespace, "b", "0")
 	r.awaitCount("mail_expired", hardMessages)
-	letters := openInbox(t, r.dial())
+	messages := openInbox(t, r.dial())
 	for i := range hardMessages {
-		if letter := next(t, letters); string(letter.Body) != strconv.Itoa(i) || letter.Key != "b" {
-			t.Errorf("letter %d came as %+v", i, letter)
+		if message := next(t, messages); string(message.Body) != strconv.Itoa(i) || message.Key != "b" {
+			t.Errorf("message %d came as %+v", i, message)
 		}
 	}
 	r.expectNoOutage()

@@ -3,42 +3,16 @@ package mq
 import (
 	"context"
 	"math/rand/v2"
-	"sync"
 	"time"
+
+	"github.com/thump/thump/internal/run"
 )
 
-// A group is a set of goroutines that are stopped and joined together.
-type group struct {
-	ctx    context.Context // ends at stop
-	cancel context.CancelCauseFunc
-
-	mu      sync.Mutex // orders start before stop
-	running sync.WaitGroup
-}
-
-func newGroup() *group {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	return &group{ctx: ctx, cancel: cancel}
-}
-
-// start runs work in a goroutine, unless the group has been stopped.
-func (g *group) start(work func(context.Context)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.ctx.Err() == nil {
-		g.running.Go(func() { work(g.ctx) })
-	}
-}
-
-// stop reports whether all the goroutines ended within the timeout.
-func (g *group) stop(timeout time.Duration) bool {
-	g.mu.Lock()
-	g.cancel(errClosed)
-	g.mu.Unlock()
-
+// stopWithin stops a group, and reports whether all its goroutines ended within the timeout.
+func stopWithin(g *run.Group, timeout time.Duration) bool {
 	ended := make(chan struct{})
 	go func() {
-		g.running.Wait()
+		g.Stop()
 		close(ended)
 	}()
 	select {
@@ -47,15 +21,6 @@ func (g *group) stop(timeout time.Duration) bool {
 	case <-time.After(timeout):
 		return false
 	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
 
 // repeat calls attempt until ctx ends. Attempts that end quickly are spaced out,
@@ -68,7 +33,7 @@ func repeat(ctx context.Context, attempt func()) {
 		if took := time.Since(began); took > longest {
 			spacing = shortest
 		} else {
-			sleep(ctx, spacing/2+rand.N(spacing/2)-took)
+			run.Sleep(ctx, spacing/2+rand.N(spacing/2)-took)
 			spacing = min(2*spacing, longest)
 		}
 	}

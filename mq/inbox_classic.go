@@ -27,9 +27,9 @@ type classicInbox struct {
 type classicState int32
 
 const (
-	inUse      classicState = iota // a process without Replicate reads it
-	hasLetters                     // which are the successor's to read
-	emptyBound                     // empty, but the exchange may still lead there
+	inUse       classicState = iota // a process without Replicate reads it
+	hasMessages                     // which are the successor's to read
+	emptyBound                      // empty, but the exchange may still lead there
 	empty
 	outOfReach
 )
@@ -48,7 +48,7 @@ func (c *classicInbox) watch(ctx context.Context, conn *connection) error {
 		if c.state() == outOfReach {
 			wait = answerTimeout // each try is a line in RabbitMQ's log
 		}
-		if !sleep(ctx, wait) {
+		if !run.Sleep(ctx, wait) {
 			return context.Cause(ctx)
 		}
 		if err := c.poll(conn); err != nil {
@@ -115,19 +115,19 @@ func (c *classicInbox) inspect(conn *connection) (classicState, error) {
 	case isOutOfReach(err):
 		return outOfReach, nil
 	case inbox.Messages+expired.Messages > 0:
-		return hasLetters, err
+		return hasMessages, err
 	default:
 		return empty, err
 	}
 }
 
-// read handles the letters that are left. If the queue is out of reach, later ones do not wait for it.
+// read handles the messages that are left. If the queue is out of reach, later ones do not wait for it.
 func (c *classicInbox) read(ctx context.Context, conn *connection) error {
 	if last := c.state(); last == empty || last == outOfReach {
 		return nil
 	}
 	// Another process may have moved the bindings since the last poll.
-	if state, err := c.inspect(conn); state != hasLetters || err != nil {
+	if state, err := c.inspect(conn); state != hasMessages || err != nil {
 		return err
 	}
 	err := conn.withChannel(func(ch *amqp.Channel) error {

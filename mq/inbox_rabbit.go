@@ -7,6 +7,7 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/thump/thump/internal/run"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -15,7 +16,7 @@ const (
 	inboxPoll     = 500 * time.Millisecond
 	wakeupType    = "thump.nudge" // the property type of a wake-up, which also has no body
 
-	// A quorum queue passes on an expired letter a moment after it delivers those behind it.
+	// A quorum queue passes on an expired message a moment after it delivers those behind it.
 	// So the reader pauses before each batch, until it has seen no expiration for a while.
 	expiryPause  = 50 * time.Millisecond
 	expiryMemory = time.Minute
@@ -27,15 +28,15 @@ const (
 // rabbitInbox is a queue with a single active consumer. What expires in it is
 // dead-lettered to <name>_expired, which that consumer empties before each batch.
 type rabbitInbox struct {
-	InboxConfig
+	OrderedQueueConfig
 	*supervisor
 	classic *classicInbox // the queue whose place this one takes, if it is a quorum queue
 
 	expirationSeen, emptyAt time.Time // owned by read
 }
 
-func (r *rabbit) inbox(name string, cfg InboxConfig) forwarder {
-	in := &rabbitInbox{InboxConfig: cfg}
+func (r *rabbit) orderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue {
+	in := &rabbitInbox{OrderedQueueConfig: cfg}
 	name = r.name(name)
 	if r.replicate {
 		in.classic = &classicInbox{name: name, successor: in}
@@ -43,24 +44,24 @@ func (r *rabbit) inbox(name string, cfg InboxConfig) forwarder {
 	}
 	in.supervisor = r.newSupervisor(r.inboxes(), name, condition{queue: name})
 	in.start(in)
-	return in.forward
+	return &OrderedQueue{forward: in.forward}
 }
 
-func (in *rabbitInbox) forward(ctx context.Context, letters []Letter) error {
-	messages := make([]message, len(letters))
-	for i, letter := range letters {
-		publishing, err := fromLetter(letter)
+func (in *rabbitInbox) forward(ctx context.Context, messages []Message) error {
+	batch := make([]outgoing, len(messages))
+	for i, message := range messages {
+		publishing, err := fromMessage(message)
 		if err != nil {
-			return fmt.Errorf("letter %d %w", i, err)
+			return fmt.Errorf("message %d %w", i, err)
 		}
-		messages[i] = toQueue(in.name, publishing)
+		batch[i] = toQueue(in.name, publishing)
 	}
-	return in.publish(ctx, messages)
+	return in.publish(ctx, batch)
 }
 
 func expiredQueue(inbox string) string { return inbox + "_expired" }
 
-// inboxQueues describes an inbox and its queue of expired letters.
+// inboxQueues describes an inbox and its queue of expired messages.
 func inboxQueues(name string, quorum bool) []queue {
 	args := amqp.Table{
 		"x-single-active-consumer":  true,
@@ -68,7 +69,7 @@ func inboxQueues(name string, quorum bool) []queue {
 		"x-dead-letter-routing-key": expiredQueue(name),
 	}
 	if quorum {
-		// The letter stays until the other queue has confirmed it. RabbitMQ does that only with this overflow.
+		// The message stays until the other queue has confirmed it. RabbitMQ does that only with this overflow.
 		args["x-dead-letter-strategy"], args["x-overflow"] = "at-least-once", "reject-publish"
 	}
 	return []queue{{name: expiredQueue(name), quorum: quorum}, {name: name, quorum: quorum, args: args}}
@@ -122,7 +123,7 @@ func (in *rabbitInbox) read(ctx context.Context, conn *connection, c *consumer) 
 				return err
 			}
 			if first || time.Since(in.expirationSeen) < expiryMemory {
-				sleep(ctx, expiryPause)
+				run.Sleep(ctx, expiryPause)
 			}
 		}
 		if err := in.readExpired(ctx, conn, c.channel, in.name); err != nil {
@@ -156,25 +157,25 @@ func (in *rabbitInbox) readExpired(ctx context.Context, conn *connection, ch *am
 	}
 }
 
-// wakeReader sends an empty message, a wake-up, to an idle inbox when letters wait in the
+// wakeReader sends an empty message, a wake-up, to an idle inbox when messages wait in the
 // queues that are read before it. No process can tell whether it is the active consumer, and
-// if another read them they could be handled after the letters that were behind them.
+// if another read them they could be handled after the messages that were behind them.
 func (in *rabbitInbox) wakeReader(ctx context.Context, conn *connection) error {
 	for {
 		expired, err := conn.inspect(expiredQueue(in.name))
 		if err != nil {
 			return err
 		}
-		if expired.Messages > 0 || in.classic != nil && in.classic.state() == hasLetters {
+		if expired.Messages > 0 || in.classic != nil && in.classic.state() == hasMessages {
 			inbox, err := conn.inspect(in.name)
 			if err != nil {
 				return err
 			}
 			if inbox.Messages == 0 {
-				_ = in.publish(ctx, []message{toQueue(in.name, amqp.Publishing{Type: wakeupType})}) // sent again at the next poll
+				_ = in.publish(ctx, []outgoing{toQueue(in.name, amqp.Publishing{Type: wakeupType})}) // sent again at the next poll
 			}
 		}
-		if !sleep(ctx, inboxPoll) {
+		if !run.Sleep(ctx, inboxPoll) {
 			return context.Cause(ctx)
 		}
 	}
@@ -182,29 +183,29 @@ func (in *rabbitInbox) wakeReader(ctx context.Context, conn *connection) error {
 
 func isWakeup(d amqp.Delivery) bool { return d.Type == wakeupType && len(d.Body) == 0 }
 
-// handleBatch gives a batch to the handler and sets the invalid letters aside. Nil means that all may be acknowledged.
+// handleBatch gives a batch to the handler and sets the invalid messages aside. Nil means that all may be acknowledged.
 func (in *rabbitInbox) handleBatch(ctx context.Context, batch []amqp.Delivery, inbox string, expired bool) error {
 	if batch = slices.DeleteFunc(slices.Clone(batch), isWakeup); len(batch) == 0 {
 		return nil
 	}
-	letters := make([]Letter, len(batch))
+	messages := make([]Message, len(batch))
 	for i, delivery := range batch {
-		letters[i] = toLetter(delivery, inbox, expired)
+		messages[i] = toMessage(delivery, inbox, expired)
 		if inbox == in.name && !expired {
-			letters[i].QueuedAfter = in.emptyAt
+			messages[i].QueuedAfter = in.emptyAt
 		}
 		if expired || delivery.Expiration != "" {
 			in.expirationSeen = time.Now()
 		}
 	}
-	results := in.Handle(ctx, letters)
+	results := in.Handle(ctx, messages)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	var invalid []message
+	var invalid []outgoing
 	for i, reason := range results[:min(len(results), len(batch))] {
 		if reason != nil {
-			invalid = append(invalid, in.invalid(batch[i], letters[i].Key, reason))
+			invalid = append(invalid, in.invalid(batch[i], messages[i].Key, reason))
 		}
 	}
 	if len(invalid) == 0 {

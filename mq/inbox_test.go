@@ -12,30 +12,30 @@ import (
 	"github.com/thump/thump/mq"
 )
 
-// openInbox opens the inbox "mail" and reports each letter. It refuses those that say "bad".
-func openInbox(t *testing.T, b *mq.Broker) <-chan mq.Letter {
+// openInbox opens the inbox "mail" and reports each message. It refuses those that say "bad".
+func openInbox(t *testing.T, b *mq.Broker) <-chan mq.Message {
 	t.Helper()
-	letters := make(chan mq.Letter, 2000)
-	b.Inbox("mail", mq.InboxConfig{Keys: []string{"a", "b"}, Handle: func(_ context.Context, batch []mq.Letter) []error {
+	messages := make(chan mq.Message, 2000)
+	b.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a", "b"}, Handle: func(_ context.Context, batch []mq.Message) []error {
 		results := make([]error, len(batch))
-		for i, letter := range batch {
-			if string(letter.Body) == "bad" {
+		for i, message := range batch {
+			if string(message.Body) == "bad" {
 				results[i] = errFailed
 			} else {
-				letters <- letter
+				messages <- message
 			}
 		}
 		return results
 	}})
 	awaitUp(t, b)
-	return letters
+	return messages
 }
 
 // openStuckInbox opens the inbox "mail" with a handler that never finishes, and signals each call.
 func openStuckInbox(t *testing.T, b *mq.Broker) <-chan bool {
 	t.Helper()
 	stuck := make(chan bool, 100)
-	b.Inbox("mail", mq.InboxConfig{Keys: []string{"a", "b"}, Handle: func(ctx context.Context, _ []mq.Letter) []error {
+	b.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a", "b"}, Handle: func(ctx context.Context, _ []mq.Message) []error {
 		stuck <- true
 		<-ctx.Done()
 		return nil
@@ -59,11 +59,11 @@ func numbered(from, to int) (messages []amqp.Publishing) {
 	return messages
 }
 
-func expectNumbered(t *testing.T, letters <-chan mq.Letter, from, to int) {
+func expectNumbered(t *testing.T, messages <-chan mq.Message, from, to int) {
 	t.Helper()
 	for i := from; i < to; i++ {
-		if letter := next(t, letters); string(letter.Body) != strconv.Itoa(i) {
-			t.Fatalf("got letter %q, want %d", letter.Body, i)
+		if message := next(t, messages); string(message.Body) != strconv.Itoa(i) {
+			t.Fatalf("got message %q, want %d", message.Body, i)
 		}
 	}
 }
@@ -77,17 +77,17 @@ func TestInboxGoesToOneProcessInOrder(t *testing.T) {
 	r.publish(r.namespace, "b", numbered(500, 1000)...)
 	expectNumbered(t, active, 0, 1000)
 	if len(standby) > 0 {
-		t.Errorf("the second process got %d letters", len(standby))
+		t.Errorf("the second process got %d messages", len(standby))
 	}
 }
 
-func TestLetterHasTheMessagesProperties(t *testing.T) {
+func TestMessageHasTheMessagesProperties(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	letters, sent := openInbox(t, r.dial()), time.Unix(1_800_000_000, 0)
+	messages, sent := openInbox(t, r.dial()), time.Unix(1_800_000_000, 0)
 	r.publish(r.namespace, "b", amqp.Publishing{Body: []byte("hi"), MessageId: "id", Priority: 3, Expiration: "600000", Timestamp: sent})
-	want := mq.Letter{Key: "b", ID: "id", Body: []byte("hi"), Priority: 3, Expiration: 10 * time.Minute, Timestamp: sent}
-	if got := next(t, letters); !reflect.DeepEqual(got, want) {
+	want := mq.Message{Key: "b", ID: "id", Body: []byte("hi"), Priority: 3, Expiration: 10 * time.Minute, Timestamp: sent}
+	if got := next(t, messages); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
@@ -97,37 +97,37 @@ func TestInboxIsHandedOverInOrder(t *testing.T) {
 	r := newRig(t)
 	first := r.dial()
 	stuck := openStuckInbox(t, first)
-	letters := openInbox(t, r.dial())
+	messages := openInbox(t, r.dial())
 	r.publish(r.namespace, "a", numbered(0, 600)...)
 	next(t, stuck)
 	must(t, first.Close())
 	r.publish(r.namespace, "a", numbered(600, 700)...)
-	expectNumbered(t, letters, 0, 700)
+	expectNumbered(t, messages, 0, 700)
 }
 
-func TestRefusedLetterHoldsUpNoOther(t *testing.T) {
+func TestRefusedMessageHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	letters := openInbox(t, r.dial())
+	messages := openInbox(t, r.dial())
 	r.publish(r.namespace, "b", append([]amqp.Publishing{{Body: []byte("bad"), Expiration: "600000"}}, numbered(0, 3)...)...)
-	expectNumbered(t, letters, 0, 3)
+	expectNumbered(t, messages, 0, 3)
 	d := r.expectInvalid("bad", "no luck")
 	if d.Expiration != "" || d.Headers["x-thump-expiration"] != "600000" || d.Headers["x-thump-routing-key"] != "b" {
 		t.Errorf("the copy has expiration %q and headers %v", d.Expiration, d.Headers)
 	}
 }
 
-func TestLetterThatPanicsIsSetAside(t *testing.T) {
+func TestMessageThatPanicsIsSetAside(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	b := r.dial()
-	b.Inbox("mail", mq.InboxConfig{Keys: []string{"a"}, Handle: func(context.Context, []mq.Letter) []error { panic("out of cheese") }})
+	b.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a"}, Handle: func(context.Context, []mq.Message) []error { panic("out of cheese") }})
 	awaitUp(t, b)
 	r.publish(r.namespace, "a", numbered(0, 1)...)
 	r.expectInvalid("0", "out of cheese")
 }
 
-func TestLetterThatExpiresWithNoProcessUpIsNotLost(t *testing.T) {
+func TestMessageThatExpiresWithNoProcessUpIsNotLost(t *testing.T) {
 	t.Parallel()
 	for name, behind := range map[string]int{"alone": 0, "before others": 3} {
 		t.Run(name, func(t *testing.T) {
@@ -138,36 +138,36 @@ func TestLetterThatExpiresWithNoProcessUpIsNotLost(t *testing.T) {
 			r.publish(r.namespace, "a", numbered(0, behind)...)
 			r.awaitCount("mail_expired", 1)
 
-			letters := openInbox(t, r.dial())
-			want := mq.Letter{Key: "b", Body: []byte("expired"), Priority: 2, Expired: true}
-			got := next(t, letters)
+			messages := openInbox(t, r.dial())
+			want := mq.Message{Key: "b", Body: []byte("expired"), Priority: 2, Expired: true}
+			got := next(t, messages)
 			want.Headers = got.Headers // RabbitMQ's x-death
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
 			r.publish(r.namespace, "a", numbered(behind, behind+1)...)
-			expectNumbered(t, letters, 0, behind+1)
+			expectNumbered(t, messages, 0, behind+1)
 		})
 	}
 }
 
-func TestExpirationIsOverOnceItHasPassedSinceTheLetterExpired(t *testing.T) {
+func TestExpirationIsOverOnceItHasPassedSinceTheMessageExpired(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	letters := openInbox(t, r.dial())
-	// As RabbitMQ leaves a letter that expired an hour ago.
+	messages := openInbox(t, r.dial())
+	// As RabbitMQ leaves a message that expired an hour ago.
 	death := amqp.Table{"queue": r.name("mail"), "time": time.Now().Add(-time.Hour), "original-expiration": "600000"}
 	r.publish("", r.name("mail_expired"), amqp.Publishing{Headers: amqp.Table{"x-death": []any{death}}})
-	if got := next(t, letters); !got.Expired || got.Expiration != 0 {
+	if got := next(t, messages); !got.Expired || got.Expiration != 0 {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func TestHugeInvalidLetterIsCut(t *testing.T) {
+func TestHugeInvalidMessageIsCut(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	b := r.dial()
-	b.Inbox("mail", mq.InboxConfig{Keys: []string{"a"}, Handle: func(context.Context, []mq.Letter) []error { return []error{errFailed} }})
+	b.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a"}, Handle: func(context.Context, []mq.Message) []error { return []error{errFailed} }})
 	awaitUp(t, b)
 	r.publish(r.namespace, "a", amqp.Publishing{Body: make([]byte, 9<<20)})
 	if d := r.take("invalid"); len(d.Body) != 8<<20 || d.Headers["x-thump-size"] != int64(9<<20) {

@@ -30,7 +30,7 @@ func (r *rabbit) invalidQueue() queue {
 // invalid makes the copy of a delivery that goes to the invalid queue. It leaves
 // out what could make RabbitMQ refuse, reroute or expire the copy: the sender's
 // headers, user_id and expiration.
-func (s *supervisor) invalid(d amqp.Delivery, key string, reason error) message {
+func (s *supervisor) invalid(d amqp.Delivery, key string, reason error) outgoing {
 	text := reason.Error()
 	headers := amqp.Table{
 		headerFormat:          format,
@@ -62,7 +62,7 @@ func (s *supervisor) invalid(d amqp.Delivery, key string, reason error) message 
 // setAside stores copies in the invalid queue. A policy can make that queue
 // refuse new messages instead of dropping old ones, and its arguments cannot
 // change, so the oldest are then dropped from here.
-func (s *supervisor) setAside(ctx context.Context, copies ...message) error {
+func (s *supervisor) setAside(ctx context.Context, copies ...outgoing) error {
 	drop, emptied := 0, false
 	for {
 		err := s.publishWithRetry(ctx, copies...)

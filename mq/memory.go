@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"sync"
+
+	"github.com/thump/thump/internal/run"
 )
 
 // memory is the backend in memory.
 type memory struct {
-	workers *group
+	workers    *run.Group
+	open       context.Context // ends at close, with errClosed
+	markClosed context.CancelCauseFunc
 
 	// busLock is held while the bus delivers. It is a channel so that a publisher can give up waiting.
 	busLock chan struct{}
@@ -19,20 +23,21 @@ type memory struct {
 }
 
 func newMemory() *memory {
-	return &memory{workers: newGroup(), busLock: make(chan struct{}, 1), queues: map[string]*memoryQueue{}}
+	m := &memory{workers: run.NewGroup(), busLock: make(chan struct{}, 1), queues: map[string]*memoryQueue{}}
+	m.open, m.markClosed = context.WithCancelCause(context.Background())
+	return m
 }
 
-func (m *memory) err() error { return context.Cause(m.workers.ctx) }
-
-func (m *memory) ready() error { return m.err() }
+func (m *memory) ready() error { return context.Cause(m.open) }
 
 func (*memory) queuesDown() []string { return nil }
 
 // sendErr says why nothing can be sent with ctx, or nil.
-func (m *memory) sendErr(ctx context.Context) error { return cmp.Or(m.err(), context.Cause(ctx)) }
+func (m *memory) sendErr(ctx context.Context) error { return cmp.Or(m.ready(), context.Cause(ctx)) }
 
 func (m *memory) close() error {
-	if !m.workers.stop(closeGrace) {
+	m.markClosed(errClosed)
+	if !stopWithin(m.workers, closeGrace) {
 		return errStuck
 	}
 	return nil
@@ -59,7 +64,7 @@ func (m *memory) broadcast(ctx context.Context, bodies [][]byte) error {
 	}
 	for _, body := range bodies {
 		for _, member := range m.members {
-			member.Receive("", body)
+			member.Receive(Message{Body: body})
 		}
 	}
 	return nil
@@ -72,11 +77,11 @@ func (m *memory) queue(name string, cfg QueueConfig) *Queue {
 	if q == nil {
 		q = newMemoryQueue()
 		m.queues[name] = q
-		m.workers.start(q.dispatch)
+		m.workers.Go(q.dispatch)
 	}
 	if cfg.Handle != nil {
 		for range cfg.Workers {
-			m.workers.start(func(ctx context.Context) { q.work(ctx, cfg) })
+			m.workers.Go(func(ctx context.Context) { q.work(ctx, cfg) })
 		}
 	}
 	return &Queue{put: func(ctx context.Context, jobs []Job) error {
@@ -88,8 +93,8 @@ func (m *memory) queue(name string, cfg QueueConfig) *Queue {
 	}}
 }
 
-func (m *memory) inbox(string, InboxConfig) forwarder {
-	return func(ctx context.Context, _ []Letter) error { return m.sendErr(ctx) }
+func (m *memory) orderedQueue(string, OrderedQueueConfig) *OrderedQueue {
+	return &OrderedQueue{forward: func(ctx context.Context, _ []Message) error { return m.sendErr(ctx) }}
 }
 
 func (m *memory) topic(string) *Topic {

@@ -33,14 +33,14 @@ func TestPolicies(t *testing.T) {
 		name, policy string
 		test         func(*testing.T, *rig)
 	}{
-		{"the invalid queue keeps the newest letters", "reject", invalidQueueKeepsTheNewestLetters},
+		{"the invalid queue keeps the newest messages", "reject", invalidQueueKeepsTheNewestMessages},
 		{"the invalid queue keeps the newest jobs", "reject", invalidQueueKeepsTheNewestJobs},
 		{"a slow process misses only the oldest", "reject", slowProcessMissesOnlyTheOldest},
 		{"a delay queue that refuses holds up no job", "reject", fullDelayQueueHoldsUpNoJob},
 		{"a delay queue that overflows comes to rest", "drop", fullDelayQueueHoldsUpNoJob},
 		{"overflow is no retry", "drop", overflowIsNoRetry},
-		{"a letter that overflows keeps its expiration", "drop", letterKeepsItsExpiration},
-		{"a letter that expires early keeps its expiration", "ttl", letterKeepsItsExpiration},
+		{"a message that overflows keeps its expiration", "drop", messageKeepsItsExpiration},
+		{"a message that expires early keeps its expiration", "ttl", messageKeepsItsExpiration},
 		{"a job that expires early is not early", "ttl", jobIsNotEarly},
 		{"a retry that expires early is not early", "ttl", retriesAreNotEarly},
 		{"a retry that overflows is not early", "drop", retriesAreNotEarly},
@@ -52,21 +52,21 @@ func TestPolicies(t *testing.T) {
 	}
 }
 
-func invalidQueueKeepsTheNewestLetters(t *testing.T, r *rig) {
-	letters := openInbox(t, r.dial())
+func invalidQueueKeepsTheNewestMessages(t *testing.T, r *rig) {
+	messages := openInbox(t, r.dial())
 	for i := range 50 {
 		r.publish(r.namespace, "a", amqp.Publishing{MessageId: strconv.Itoa(i), Body: []byte("bad")})
 	}
 	for i := range 2 { // the second is in a later batch than any bad one
 		r.publish(r.namespace, "a", numbered(i, i+1)...)
-		expectNumbered(t, letters, i, i+1)
+		expectNumbered(t, messages, i, i+1)
 	}
 	var newest string
 	for range r.count("invalid") {
 		newest = r.take("invalid").MessageId
 	}
 	if newest != "49" {
-		t.Errorf("the newest invalid letter is %q", newest)
+		t.Errorf("the newest invalid message is %q", newest)
 	}
 }
 
@@ -88,9 +88,9 @@ func invalidQueueKeepsTheNewestJobs(t *testing.T, r *rig) {
 
 func slowProcessMissesOnlyTheOldest(t *testing.T, r *rig) {
 	slow, resume, received := r.dial(), make(chan bool), make(chan string, 300)
-	bus := slow.Bus(mq.BusConfig{Receive: func(_ string, body []byte) {
+	bus := slow.Bus(mq.BusConfig{Receive: func(m mq.Message) {
 		<-resume
-		received <- string(body)
+		received <- string(m.Body)
 	}})
 	for i := range 300 { // more than its prefetch
 		if err := bus.Publish(t.Context(), []byte(strconv.Itoa(i))); err != nil {
@@ -137,21 +137,21 @@ func overflowIsNoRetry(t *testing.T, r *rig) {
 	expectJob(t, attempts, "", 0)
 }
 
-func letterKeepsItsExpiration(t *testing.T, r *rig) {
+func messageKeepsItsExpiration(t *testing.T, r *rig) {
 	r.declareInbox()
 	expiration, sent := strconv.FormatInt(week.Milliseconds(), 10), time.Now()
 	r.publish(r.namespace, "a", amqp.Publishing{Expiration: expiration}, amqp.Publishing{Expiration: expiration, Timestamp: sent})
 	r.publish(r.namespace, "a", numbered(0, 3)...)
-	eventually(t, "the letters to leave the inbox", func() bool { return r.count("mail_expired") >= 2 })
+	eventually(t, "the messages to leave the inbox", func() bool { return r.count("mail_expired") >= 2 })
 
-	letters := openInbox(t, r.dial())
-	if got := next(t, letters); !got.Expired || got.Expiration > week || got.Expiration < week-time.Since(sent) {
-		t.Errorf("got %+v, want an expired letter with the rest of its week", got)
+	messages := openInbox(t, r.dial())
+	if got := next(t, messages); !got.Expired || got.Expiration > week || got.Expiration < week-time.Since(sent) {
+		t.Errorf("got %+v, want an expired message with the rest of its week", got)
 	}
-	if got := next(t, letters); !got.Expired || got.Expiration != week {
-		t.Errorf("got %+v, want an expired letter with a week from its timestamp", got)
+	if got := next(t, messages); !got.Expired || got.Expiration != week {
+		t.Errorf("got %+v, want an expired message with a week from its timestamp", got)
 	}
-	expectNumbered(t, letters, 0, 3)
+	expectNumbered(t, messages, 0, 3)
 }
 
 func jobIsNotEarly(t *testing.T, r *rig) {

@@ -33,20 +33,20 @@ func isRefused(err error) bool {
 	return refused
 }
 
-// A message is a publishing and where it goes.
-type message struct {
+// An outgoing message is a publishing and where it goes.
+type outgoing struct {
 	exchange, key string
 	amqp.Publishing
 }
 
 // toQueue addresses a persistent message to one queue.
-func toQueue(name string, p amqp.Publishing) message {
+func toQueue(name string, p amqp.Publishing) outgoing {
 	p.DeliveryMode = amqp.Persistent
-	return message{key: name, Publishing: p}
+	return outgoing{key: name, Publishing: p}
 }
 
 // mandatory says whether it is an error that no queue takes the message.
-func (m *message) mandatory() bool { return m.exchange == "" }
+func (m *outgoing) mandatory() bool { return m.exchange == "" }
 
 // A publisher sends confirmed messages on a connection that does nothing else,
 // because under an alarm RabbitMQ stops reading from a connection that publishes.
@@ -67,7 +67,7 @@ type unblockedPeriod struct {
 }
 
 type request struct {
-	messages  []message
+	messages  []outgoing
 	abandoned <-chan struct{}
 	written   chan []*amqp.DeferredConfirmation // fewer than the messages if writing stopped
 }
@@ -180,7 +180,7 @@ func (p *publisher) writeAll(req request) []*amqp.DeferredConfirmation {
 }
 
 // send writes the messages, which are all mandatory or all not, and waits for their confirms.
-func (p *publisher) send(ctx context.Context, messages []message) error {
+func (p *publisher) send(ctx context.Context, messages []outgoing) error {
 	period := p.period.Load()
 	if err := context.Cause(period); err != nil || len(messages) == 0 {
 		return err
@@ -209,7 +209,7 @@ func (p *publisher) send(ctx context.Context, messages []message) error {
 	return cmp.Or(err, outcome)
 }
 
-func (p *publisher) confirm(ctx context.Context, messages []message) error {
+func (p *publisher) confirm(ctx context.Context, messages []outgoing) error {
 	req := request{messages: messages, abandoned: ctx.Done(), written: make(chan []*amqp.DeferredConfirmation, 1)}
 	select {
 	case p.requests <- req:

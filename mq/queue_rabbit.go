@@ -6,6 +6,7 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/thump/thump/internal/run"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -38,7 +39,7 @@ func (r *rabbit) startQueue(cfg QueueConfig, c condition) *rabbitQueue {
 
 func (q *rabbitQueue) put(ctx context.Context, jobs []Job) error {
 	now := time.Now()
-	messages := make([]message, len(jobs))
+	messages := make([]outgoing, len(jobs))
 	for i, job := range jobs {
 		messages[i] = toQueue(q.queueFor(job.Delay), amqp.Publishing{
 			Headers:  newEnvelope(job, now).headers(),
@@ -139,7 +140,7 @@ func (q *rabbitQueue) settle(ctx context.Context, d amqp.Delivery) error {
 	if wait >= minHop {
 		return q.postpone(ctx, d, env, min(longestHop(wait), q.hopLimit(history)))
 	}
-	if wait > 0 && !sleep(ctx, wait) {
+	if wait > 0 && !run.Sleep(ctx, wait) {
 		return context.Cause(ctx)
 	}
 

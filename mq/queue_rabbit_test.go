@@ -187,8 +187,8 @@ func TestQueueWithOtherArgumentsIsNamedUntilItIsDeleted(t *testing.T) {
 	bus, received, _ := joinBus(b)
 	q := b.Queue("jobs", mq.QueueConfig{})
 	err := q.Put(t.Context(), mq.Job{})
-	if err == nil || !strings.Contains(err.Error(), "queue '"+r.name("jobs")) || !strings.Contains(err.Error(), "delete") || b.Err() == nil {
-		t.Fatalf("Put returned %v, and Err %v", err, b.Err())
+	if err == nil || !strings.Contains(err.Error(), "queue '"+r.name("jobs")) || !strings.Contains(err.Error(), "delete") || b.QueuesDown() == nil {
+		t.Fatalf("Put returned %v, and QueuesDown %v", err, b.QueuesDown())
 	}
 
 	eventually(t, "the bus alone to make the broker ready", func() bool { return b.Ready() == nil })

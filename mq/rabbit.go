@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+
+	"github.com/thump/thump/internal/run"
 )
 
 // rabbit is the backend on RabbitMQ.
@@ -21,44 +23,40 @@ type rabbit struct {
 	// other programs put in an inbox can break or delay the main connections.
 	inboxes func() *pair
 
-	connector   *group // keeps the connections
-	supervisors *group // stopped first, so that the handlers' last acks go out
+	open        context.Context // ends at close, with errClosed
+	markClosed  context.CancelCauseFunc
+	connector   *run.Group // keeps the connections
+	supervisors *run.Group // stopped first, so that the handlers' last acks go out
 }
 
 func startRabbit(addresses []address, namespace string, replicate bool, log *slog.Logger) *rabbit {
 	r := &rabbit{
 		addresses: addresses, namespace: namespace, replicate: replicate, log: log,
-		health: newHealth(log), connector: newGroup(), supervisors: newGroup(),
+		health: newHealth(log), connector: run.NewGroup(), supervisors: run.NewGroup(),
 	}
+	r.open, r.markClosed = context.WithCancelCause(context.Background())
 	r.main = newPair(namespace, r.health, condition{essential: true})
 	r.inboxes = sync.OnceValue(func() *pair {
 		p := newPair(namespace+" inbox", r.health, condition{})
-		r.connector.start(func(ctx context.Context) { p.follow(ctx, r.main) })
+		r.connector.Go(func(ctx context.Context) { p.follow(ctx, r.main) })
 		return p
 	})
-	r.connector.start(r.stayConnected)
+	r.connector.Go(r.stayConnected)
 	return r
 }
 
 func (r *rabbit) name(suffix string) string { return r.namespace + "." + suffix }
 
-func (r *rabbit) err() error {
-	if err := context.Cause(r.supervisors.ctx); err != nil {
-		return err
-	}
-	_, err := r.health.check()
-	return err
-}
-
-func (r *rabbit) ready() error { return cmp.Or(context.Cause(r.supervisors.ctx), r.health.ready()) }
+func (r *rabbit) ready() error { return cmp.Or(context.Cause(r.open), r.health.ready()) }
 
 func (r *rabbit) queuesDown() []string { return r.health.queuesDown() }
 
 func (r *rabbit) close() error {
-	joined := r.supervisors.stop(closeGrace)
-	r.connector.stop(3 * closeTimeout)
+	r.markClosed(errClosed)
+	joined := stopWithin(r.supervisors, closeGrace)
+	stopWithin(r.connector, 3*closeTimeout)
 	// A supervisor that was waiting on a dead link has been freed by now.
-	if !joined && !r.supervisors.stop(closeTimeout) {
+	if !joined && !stopWithin(r.supervisors, closeTimeout) {
 		return errStuck
 	}
 	return nil

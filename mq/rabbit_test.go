@@ -17,14 +17,14 @@ func TestReconnectingRedoesAllSetUp(t *testing.T) {
 	link := r.newLink()
 	b := r.dialAt(link.url)
 	bus, received, bound := joinBus(b)
-	topic, letters := b.Topic("events"), openInbox(t, b)
+	topic, messages := b.Topic("events"), openInbox(t, b)
 	q, attempts := openQueue(t, b, mq.QueueConfig{RetryInterval: 20 * time.Millisecond, Handle: failUnless("last")})
 	next(t, bound)
 
 	link.cut()
 	eventually(t, "the loss to be logged", func() bool { return strings.Contains(r.log.String(), "rabbitmq is down") })
-	if err := bus.Publish(t.Context(), nil); err == nil || b.Err() == nil {
-		t.Errorf("with the link cut Publish returned %v, and Err %v", err, b.Err())
+	if err := bus.Publish(t.Context(), nil); err == nil || b.Ready() == nil {
+		t.Errorf("with the link cut Publish returned %v, and Ready %v", err, b.Ready())
 	}
 	// RabbitMQ comes back as if it had lost its data.
 	r.deleteQueues("jobs", "jobs_delay_20", "jobs_requeue_20", "jobs_interval", "mail", "mail_expired", "invalid")
@@ -41,7 +41,7 @@ func TestReconnectingRedoesAllSetUp(t *testing.T) {
 	}
 	must(t, topic.Publish(t.Context(), mq.Event{Key: "key"}))
 	r.publish(r.namespace, "a", numbered(0, 1)...)
-	expectNumbered(t, letters, 0, 1)
+	expectNumbered(t, messages, 0, 1)
 	must(t, q.Put(t.Context(), mq.Job{Body: []byte("job"), Delay: 20 * time.Millisecond, MaxRetries: 1}))
 	expectJob(t, attempts, "job", 0)
 	expectJob(t, attempts, "job", 1)

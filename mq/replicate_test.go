@@ -35,53 +35,53 @@ func TestQuorumInboxIsHandedOverInOrderHoweverOften(t *testing.T) {
 		must(t, b.Close())
 	}
 	r.awaitCount("mail_quorum", 300)
-	letters := openInbox(t, r.dialReplicating())
+	messages := openInbox(t, r.dialReplicating())
 	for i := range 300 {
-		if letter := next(t, letters); string(letter.Body) != strconv.Itoa(i) || letter.Expired {
-			t.Fatalf("letter %d came as %+v", i, letter)
+		if message := next(t, messages); string(message.Body) != strconv.Itoa(i) || message.Expired {
+			t.Fatalf("message %d came as %+v", i, message)
 		}
 	}
 }
 
-func TestLetterThatExpiresInAQuorumInboxIsNotLost(t *testing.T) {
+func TestMessageThatExpiresInAQuorumInboxIsNotLost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	b := r.dialReplicating()
 	openInbox(t, b)
 	must(t, b.Close())
-	messages := numbered(0, 600)
-	messages[0].Expiration, messages[1].Expiration = "0", "0"
-	r.publish(r.namespace, "b", messages...)
+	sent := numbered(0, 600)
+	sent[0].Expiration, sent[1].Expiration = "0", "0"
+	r.publish(r.namespace, "b", sent...)
 	r.awaitCount("mail_quorum_expired", 2)
 
-	letters := openInbox(t, r.dialReplicating())
-	if first := next(t, letters); string(first.Body) != "0" || first.Key != "b" || !first.Expired {
-		t.Errorf("the first letter came as %+v", first)
+	messages := openInbox(t, r.dialReplicating())
+	if first := next(t, messages); string(first.Body) != "0" || first.Key != "b" || !first.Expired {
+		t.Errorf("the first message came as %+v", first)
 	}
-	expectNumbered(t, letters, 1, 600)
+	expectNumbered(t, messages, 1, 600)
 }
 
-func TestLetterThatExpiresInABacklogIsNotOvertaken(t *testing.T) {
+func TestMessageThatExpiresInABacklogIsNotOvertaken(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	b := r.dialReplicating()
 	openInbox(t, b)
 	must(t, b.Close())
-	messages := numbered(0, 2000)
-	for i := 5; i < len(messages); i += 10 {
-		messages[i].Expiration = "1"
+	sent := numbered(0, 2000)
+	for i := 5; i < len(sent); i += 10 {
+		sent[i].Expiration = "1"
 	}
-	r.publish(r.namespace, "a", messages...)
+	r.publish(r.namespace, "a", sent...)
 
-	letters, newest := openInbox(t, r.dialReplicating()), -1
-	for range messages {
-		letter := next(t, letters)
-		number, err := strconv.Atoi(string(letter.Body))
+	messages, newest := openInbox(t, r.dialReplicating()), -1
+	for range sent {
+		message := next(t, messages)
+		number, err := strconv.Atoi(string(message.Body))
 		must(t, err)
 		if number < newest {
-			t.Fatalf("letter %d came after %d", number, newest)
+			t.Fatalf("message %d came after %d", number, newest)
 		}
-		if !letter.Expired {
+		if !message.Expired {
 			newest = number
 		}
 	}
@@ -96,28 +96,28 @@ func TestReplicateIsTurnedOnProcessByProcess(t *testing.T) {
 	next(t, stuck)
 
 	// While the old process is there, nothing goes past it.
-	letters := openInbox(t, r.dialReplicating())
+	messages := openInbox(t, r.dialReplicating())
 	r.publish(r.namespace, "b", numbered(300, 3000)...)
-	if n := r.count("mail_quorum"); n > 0 || len(letters) > 0 {
-		t.Fatalf("%d letters are in the quorum queue, and %d were handled", n, len(letters))
+	if n := r.count("mail_quorum"); n > 0 || len(messages) > 0 {
+		t.Fatalf("%d messages are in the quorum queue, and %d were handled", n, len(messages))
 	}
 
 	must(t, old.Close())
 	r.awaitRebinding("mail", "mail_quorum")
-	// The channel has room for 2,000, so the handler is still among the old letters.
+	// The channel has room for 2,000, so the handler is still among the old messages.
 	r.publish(r.namespace, "a", numbered(3000, 3300)...)
-	expectNumbered(t, letters, 0, 3300)
+	expectNumbered(t, messages, 0, 3300)
 	if n := r.count("mail"); n != 0 {
-		t.Errorf("%d letters are left in the classic queue", n)
+		t.Errorf("%d messages are left in the classic queue", n)
 	}
 }
 
-func TestNoLetterFallsBetweenTheQueuesAsTheBindingsMove(t *testing.T) {
+func TestNoMessageFallsBetweenTheQueuesAsTheBindingsMove(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	old := r.dial()
 	openStuckInbox(t, old)
-	letters := openInbox(t, r.dialReplicating())
+	messages := openInbox(t, r.dialReplicating())
 	openStuckInbox(t, r.dialReplicating()) // reads nothing, but races to move the bindings
 
 	var sent int
@@ -133,15 +133,15 @@ func TestNoLetterFallsBetweenTheQueuesAsTheBindingsMove(t *testing.T) {
 	}
 	r.publish(r.namespace, "a", numbered(sent, sent+1)...)
 	for want := 0; want <= sent; {
-		got, err := strconv.Atoi(string(next(t, letters).Body))
+		got, err := strconv.Atoi(string(next(t, messages).Body))
 		if must(t, err); got > want {
-			t.Fatalf("got letter %d, want %d or a repeat", got, want)
+			t.Fatalf("got message %d, want %d or a repeat", got, want)
 		}
 		want = max(want, got+1)
 	}
 }
 
-func TestLettersThatComeJustBeforeTheBindingsMoveAreNotOvertaken(t *testing.T) {
+func TestMessagesThatComeJustBeforeTheBindingsMoveAreNotOvertaken(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.declareInbox()
@@ -150,27 +150,27 @@ func TestLettersThatComeJustBeforeTheBindingsMoveAreNotOvertaken(t *testing.T) {
 		_, err := ch.QueueDeclare(r.name("mail_lock"), false, false, true, false, nil)
 		return err
 	})
-	letters := openInbox(t, r.dialReplicating())
+	messages := openInbox(t, r.dialReplicating())
 
 	r.publish(r.namespace, "a", numbered(0, 20)...)
 	r.publish("", r.name("mail_quorum"), numbered(20, 40)...)
-	expectNumbered(t, letters, 0, 40)
+	expectNumbered(t, messages, 0, 40)
 }
 
-func TestLettersFromBeforeReplicateNeedNoLaterOne(t *testing.T) {
+func TestMessagesFromBeforeReplicateNeedNoLaterOne(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.declareInbox()
-	messages := numbered(0, 5)
-	messages[0].Expiration = "0"
-	r.publish(r.namespace, "b", messages...)
+	sent := numbered(0, 5)
+	sent[0].Expiration = "0"
+	r.publish(r.namespace, "b", sent...)
 	r.awaitCount("mail_expired", 1)
 
-	letters := openInbox(t, r.dialReplicating())
-	if first := next(t, letters); string(first.Body) != "0" || first.Key != "b" || !first.Expired {
-		t.Errorf("the first letter came as %+v", first)
+	messages := openInbox(t, r.dialReplicating())
+	if first := next(t, messages); string(first.Body) != "0" || first.Key != "b" || !first.Expired {
+		t.Errorf("the first message came as %+v", first)
 	}
-	expectNumbered(t, letters, 1, 5)
+	expectNumbered(t, messages, 1, 5)
 }
 
 func TestReplicateIsTurnedOffProcessByProcess(t *testing.T) {
@@ -187,7 +187,7 @@ func TestReplicateIsTurnedOffProcessByProcess(t *testing.T) {
 	r.publish(r.namespace, "a", numbered(3, 6)...)
 	expectNumbered(t, after, 3, 6)
 	if n := r.count("mail_quorum"); n > 3 { // the first three may have gone back unacknowledged
-		t.Errorf("%d letters are in the quorum queue, which nobody reads", n)
+		t.Errorf("%d messages are in the quorum queue, which nobody reads", n)
 	}
 }
 

@@ -96,7 +96,7 @@ func (q *rabbitQueue) publishMarker(ctx context.Context, requeue string) bool {
 	ctx, cancel := context.WithTimeout(ctx, markerTimeout)
 	defer cancel()
 	marker := toQueue(q.markerQueue(), amqp.Publishing{Headers: amqp.Table{headerFormat: format}, Body: []byte(requeue)})
-	return q.pair.publisher.Load().send(ctx, []message{marker}) == nil
+	return q.pair.publisher.Load().send(ctx, []outgoing{marker}) == nil
 }
 
 // unbindOthers discards the markers, and unbinds the requeue queues they name other than own.

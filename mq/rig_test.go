@@ -51,7 +51,7 @@ func must(t *testing.T, err error) {
 
 func awaitUp(t *testing.T, b *mq.Broker) {
 	t.Helper()
-	eventually(t, "the broker to be up", func() bool { return b.Err() == nil })
+	eventually(t, "the broker to be up", func() bool { return b.Ready() == nil && b.QueuesDown() == nil })
 }
 
 // An attempt is a delivery and when it came.

@@ -24,8 +24,8 @@ type spares struct {
 
 func withSpares(first *rabbitQueue) *spares {
 	s := &spares{first: first, queues: []*rabbitQueue{first}}
-	first.rabbit.supervisors.start(s.openExisting)
-	first.rabbit.supervisors.start(func(ctx context.Context) {
+	first.rabbit.supervisors.Go(s.openExisting)
+	first.rabbit.supervisors.Go(func(ctx context.Context) {
 		// A process that puts nothing must work on the new spare too.
 		for ctx.Err() == nil {
 			changed, _ := first.rabbit.health.check()
@@ -89,7 +89,7 @@ func (s *spares) openExisting(ctx context.Context) {
 			s.openLocked(n)
 			s.mu.Unlock()
 			n++
-		case !sleep(ctx, run.Timers.Redeclare):
+		case !run.Sleep(ctx, run.Timers.Redeclare):
 			return
 		}
 	}

@@ -47,7 +47,7 @@ func (s *supervisor) warn(what string, args ...any) {
 }
 
 func (s *supervisor) start(e endpoint) {
-	s.rabbit.supervisors.start(func(ctx context.Context) {
+	s.rabbit.supervisors.Go(func(ctx context.Context) {
 		repeat(ctx, func() {
 			if conn := s.pair.awaitConnection(ctx); conn != nil {
 				s.serve(ctx, conn, e)
@@ -97,7 +97,7 @@ func (s *supervisor) redeclare(ctx context.Context, conn *connection, e endpoint
 }
 
 func (s *supervisor) fail(conn *connection, err error) {
-	if conn.amqp.IsClosed() || s.rabbit.supervisors.ctx.Err() != nil {
+	if conn.amqp.IsClosed() || s.rabbit.open.Err() != nil {
 		s.condition.set(errConnecting) // not this endpoint's fault
 		return
 	}
@@ -113,7 +113,7 @@ func consumeNothing(ctx context.Context, ready func()) error {
 
 // publish sends messages and waits for their confirms. It waits for a set-up
 // that is under way, but fails at once while something that it needs has failed.
-func (s *supervisor) publish(ctx context.Context, messages []message) error {
+func (s *supervisor) publish(ctx context.Context, messages []outgoing) error {
 	if err := s.awaitSetUp(ctx); err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (s *supervisor) redeclareSoon() {
 func (s *supervisor) awaitSetUp(ctx context.Context) error {
 	r := s.rabbit
 	for {
-		if err := cmp.Or(context.Cause(r.supervisors.ctx), context.Cause(ctx)); err != nil {
+		if err := cmp.Or(context.Cause(r.open), context.Cause(ctx)); err != nil {
 			return err
 		}
 		changed, err := r.health.check(s.pair.consuming, s.pair.publishing, s.condition)
@@ -148,18 +148,18 @@ func (s *supervisor) awaitSetUp(ctx context.Context) error {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-		case <-r.supervisors.ctx.Done():
+		case <-r.open.Done():
 		}
 	}
 }
 
 // publishWithRetry publishes until RabbitMQ has confirmed or refused each message, or ctx ends.
-func (s *supervisor) publishWithRetry(ctx context.Context, messages ...message) error {
+func (s *supervisor) publishWithRetry(ctx context.Context, messages ...outgoing) error {
 	for {
 		if err := s.publish(ctx, messages); err == nil || isRefused(err) {
 			return err
 		}
-		if !sleep(ctx, retryPause) {
+		if !run.Sleep(ctx, retryPause) {
 			return context.Cause(ctx)
 		}
 	}

@@ -41,9 +41,9 @@ func (r *rabbit) topic(name string) *Topic {
 	s := r.newSupervisor(r.main, r.name(name), condition{})
 	s.start(exchange{s.name, amqp.ExchangeTopic})
 	return &Topic{publish: func(ctx context.Context, events []Event) error {
-		messages := make([]message, len(events))
+		messages := make([]outgoing, len(events))
 		for i, event := range events {
-			messages[i] = message{exchange: s.name, key: event.Key, Publishing: amqp.Publishing{
+			messages[i] = outgoing{exchange: s.name, key: event.Key, Publishing: amqp.Publishing{
 				ContentType:  "application/json",
 				DeliveryMode: amqp.Persistent,
 				MessageId:    event.ID,

@@ -72,7 +72,7 @@ func dialBroker(b *testing.B, first int, cfg mq.Config, open func(*mq.Broker)) {
 	testenv.Require(b, err)
 	b.Cleanup(func() { testenv.Require(b, broker.Close()) })
 	open(broker)
-	harness.Eventually(b, "the broker to be set up", func() bool { return broker.Err() == nil })
+	harness.Eventually(b, "the broker to be set up", func() bool { return broker.Ready() == nil && broker.QueuesDown() == nil })
 }
 
 func publishConfirmed(channel *amqp.Channel, exchange, key string) error {
@@ -118,7 +118,7 @@ func BenchmarkRabbitMQBus(b *testing.B) {
 				cfg, body := mq.Config{Namespace: testenv.Namespace(b)}, make([]byte, pushes*pushBytes)
 				for i := range nodes {
 					dialBroker(b, i, cfg, func(broker *mq.Broker) {
-						bus = broker.Bus(mq.BusConfig{Receive: func(string, []byte) { received.Add(1) }})
+						bus = broker.Bus(mq.BusConfig{Receive: func(mq.Message) { received.Add(1) }})
 					})
 				}
 				measureMessages(b, 30_000/(nodes+2), nodes, func() error { return bus.Publish(b.Context(), body) }, &received)
@@ -127,14 +127,14 @@ func BenchmarkRabbitMQBus(b *testing.B) {
 	}
 }
 
-func BenchmarkRabbitMQInbox(b *testing.B) {
+func BenchmarkRabbitMQOrderedQueue(b *testing.B) {
 	for _, replicate := range []bool{false, true} {
 		b.Run(fmt.Sprint("replicate=", replicate), func(b *testing.B) {
 			var received atomic.Int64
 			cfg := mq.Config{Namespace: testenv.Namespace(b), Replicate: replicate}
 			dialBroker(b, 0, cfg, func(broker *mq.Broker) {
-				broker.Inbox("push", mq.InboxConfig{Keys: []string{"push"}, Handle: func(_ context.Context, letters []mq.Letter) []error {
-					received.Add(int64(len(letters)))
+				broker.OrderedQueue("push", mq.OrderedQueueConfig{Keys: []string{"push"}, Handle: func(_ context.Context, messages []mq.Message) []error {
+					received.Add(int64(len(messages)))
 					return nil
 				}})
 			})

@@ -29,7 +29,7 @@ type outageCase func(*testing.T, testenv.RabbitCluster) (during func() (after fu
 func TestClusteredRabbitMQLosesTheNodeOfTheClassicQueues(t *testing.T) {
 	rabbits := sharedRabbits(t)
 	var during []func() func()
-	for _, prepare := range []outageCase{rolloutGoesOn, replicateIsTurnedOnLate, spareKeepsPriority, spareStandsInForOnePart, lettersExpireAllAlong} {
+	for _, prepare := range []outageCase{rolloutGoesOn, replicateIsTurnedOnLate, spareKeepsPriority, spareStandsInForOnePart, messagesExpireAllAlong} {
 		during = append(during, prepare(t, rabbits))
 	}
 	restart := killUntil(t, rabbits[0])
@@ -120,7 +120,7 @@ func spareKeepsPriority(t *testing.T, rabbits testenv.RabbitCluster) func() func
 		}
 		return nil
 	}})
-	harness.Eventually(t, "the queue to be declared", func() bool { return worker.Err() == nil })
+	harness.Eventually(t, "the queue to be declared", func() bool { return worker.Ready() == nil && worker.QueuesDown() == nil })
 	return func() func() {
 		// The worker puts nothing, and must find the spare all the same.
 		q := dialReplicating(t, rabbits.From(2), namespace).Queue("jobs", mq.QueueConfig{MaxHop: time.Second})
@@ -143,7 +143,7 @@ func spareStandsInForOnePart(t *testing.T, rabbits testenv.RabbitCluster) func()
 	namespace, handled := testenv.Namespace(t), make(chan string, 100)
 	putter := dialReplicating(t, rabbits.From(1), namespace)
 	putter.Queue("jobs", mq.QueueConfig{MaxHop: time.Second})
-	harness.Eventually(t, "the queue to be declared", func() bool { return putter.Err() == nil })
+	harness.Eventually(t, "the queue to be declared", func() bool { return putter.Ready() == nil && putter.QueuesDown() == nil })
 	worker := dialReplicating(t, rabbits, namespace)
 	q := worker.Queue("jobs", mq.QueueConfig{MaxHop: time.Second, RetryInterval: 50 * time.Millisecond, Handle: func(_ context.Context, d mq.Delivery) error {
 		if handled <- fmt.Sprint("retries: ", d.Retries); d.Retries == 0 {
@@ -151,7 +151,7 @@ func spareStandsInForOnePart(t *testing.T, rabbits testenv.RabbitCluster) func()
 		}
 		return nil
 	}})
-	harness.Eventually(t, "the requeue queue to be declared", func() bool { return worker.Err() == nil })
+	harness.Eventually(t, "the requeue queue to be declared", func() bool { return worker.Ready() == nil && worker.QueuesDown() == nil })
 	return func() func() {
 		harness.Eventually(t, "a job to be put", func() bool { return q.Put(t.Context(), mq.Job{MaxRetries: 1}) == nil })
 		wantJobs(t, handled, "retries: 0", "retries: 1")
@@ -159,18 +159,18 @@ func spareStandsInForOnePart(t *testing.T, rabbits testenv.RabbitCluster) func()
 	}
 }
 
-// The reader and both quorum queues' leaders are on the first broker, and every other letter expires if it must wait.
-func lettersExpireAllAlong(t *testing.T, rabbits testenv.RabbitCluster) func() func() {
+// The reader and both quorum queues' leaders are on the first broker, and every other message expires if it must wait.
+func messagesExpireAllAlong(t *testing.T, rabbits testenv.RabbitCluster) func() func() {
 	namespace := testenv.Namespace(t)
 	var handled sync.Map
 	reader := dialReplicating(t, rabbits, namespace)
-	reader.Inbox("mail", mq.InboxConfig{Keys: []string{"key"}, Handle: func(_ context.Context, letters []mq.Letter) []error {
-		for _, letter := range letters {
-			handled.Store(letter.ID, true)
+	reader.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"key"}, Handle: func(_ context.Context, messages []mq.Message) []error {
+		for _, message := range messages {
+			handled.Store(message.ID, true)
 		}
 		return nil
 	}})
-	harness.Eventually(t, "the inbox to be declared", func() bool { return reader.Err() == nil })
+	harness.Eventually(t, "the queue to be declared", func() bool { return reader.Ready() == nil && reader.QueuesDown() == nil })
 
 	channel := confirmingChannel(t, 1)
 	var confirmed []amqp.Publishing
@@ -178,9 +178,9 @@ func lettersExpireAllAlong(t *testing.T, rabbits testenv.RabbitCluster) func() f
 	t.Cleanup(publishing.Wait)
 	publishing.Go(func() {
 		for i := range 400 {
-			letter := amqp.Publishing{DeliveryMode: amqp.Persistent, MessageId: fmt.Sprint(i), Expiration: []string{"", "1"}[i%2]}
-			if confirm, err := channel.PublishWithDeferredConfirm(namespace, "key", false, false, letter); err == nil && confirm.Wait() {
-				confirmed = append(confirmed, letter)
+			message := amqp.Publishing{DeliveryMode: amqp.Persistent, MessageId: fmt.Sprint(i), Expiration: []string{"", "1"}[i%2]}
+			if confirm, err := channel.PublishWithDeferredConfirm(namespace, "key", false, false, message); err == nil && confirm.Wait() {
+				confirmed = append(confirmed, message)
 			}
 			time.Sleep(5 * time.Millisecond)
 		}
@@ -188,18 +188,18 @@ func lettersExpireAllAlong(t *testing.T, rabbits testenv.RabbitCluster) func() f
 	time.Sleep(200 * time.Millisecond)
 	return func() func() {
 		if publishing.Wait(); len(confirmed) < 300 {
-			t.Errorf("only %d letters of 400 were confirmed", len(confirmed))
+			t.Errorf("only %d messages of 400 were confirmed", len(confirmed))
 		}
-		unhandled := func(letter amqp.Publishing) bool { _, done := handled.Load(letter.MessageId); return !done }
-		harness.Eventually(t, "the letters that cannot expire to be handled", func() bool {
-			return !slices.ContainsFunc(confirmed, func(letter amqp.Publishing) bool { return letter.Expiration == "" && unhandled(letter) })
+		unhandled := func(message amqp.Publishing) bool { _, done := handled.Load(message.MessageId); return !done }
+		harness.Eventually(t, "the messages that cannot expire to be handled", func() bool {
+			return !slices.ContainsFunc(confirmed, func(message amqp.Publishing) bool { return message.Expiration == "" && unhandled(message) })
 		})
 		return func() {
 			// RabbitMQ 3.10 may keep what expired during a failover until the queue's leader changes again.
 			_, err := rabbits[0].Ctl("eval", fmt.Sprintf(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"%s.mail_quorum">>)),
 				rabbit_quorum_queue:transfer_leadership(Q, node()).`, namespace))
 			testenv.Require(t, err)
-			harness.Eventually(t, "every confirmed letter to be handled", func() bool { return !slices.ContainsFunc(confirmed, unhandled) })
+			harness.Eventually(t, "every confirmed message to be handled", func() bool { return !slices.ContainsFunc(confirmed, unhandled) })
 		}
 	}
 }

@@ -88,10 +88,10 @@ func (r *Relay) Listen(to Receiver) {
 	r.local = &to
 	r.mu.Unlock()
 	dispatch := func(m Message) { r.dispatch(m, &to) }
-	r.broker.Bus(mq.BusConfig{Bound: to.Bound, ReceiveEncoded: to.Foreign, Receive: func(id string, body []byte) {
-		if !isEnvelope(body) {
-			to.Foreign(id, "", body)
-		} else if err := unpack(body, dispatch); err != nil {
+	r.broker.Bus(mq.BusConfig{Bound: to.Bound, Receive: func(m mq.Message) {
+		if m.Encoding != "" || !isEnvelope(m.Body) {
+			to.Foreign(m.ID, m.Encoding, m.Body)
+		} else if err := unpack(m.Body, dispatch); err != nil {
 			to.Unreadable(err)
 		}
 	}})

@@ -32,6 +32,7 @@ type Config struct {
 // An Intake takes what backends publish to RabbitMQ.
 type Intake struct {
 	Config
+	held                            *mq.OrderedQueue
 	publishing, scheduling, holding *run.Loop
 	invalidLog, delayLog, clockLog  rate.Sometimes
 }
@@ -44,9 +45,9 @@ func New(config Config) *Intake {
 		publishing: config.Monitor.Loop("AMQP pushes"), scheduling: config.Monitor.Loop("AMQP tasks"),
 		holding: config.Monitor.Loop("held AMQP tasks"),
 	}
-	config.Broker.Inbox("push", mq.InboxConfig{Keys: []string{"push"}, Handle: in.handler("push", in.publish)})
-	config.Broker.Inbox(heldInbox, mq.InboxConfig{Handle: in.handler("task", in.scheduleHeld)})
-	config.Broker.Inbox("schedule", mq.InboxConfig{Keys: []string{"task", "cancel"}, Handle: in.handler("task", in.schedule)})
+	config.Broker.OrderedQueue("push", mq.OrderedQueueConfig{Keys: []string{"push"}, Handle: in.handler("push", in.publish)})
+	in.held = config.Broker.OrderedQueue(heldInbox, mq.OrderedQueueConfig{Handle: in.handler("task", in.scheduleHeld)})
+	config.Broker.OrderedQueue("schedule", mq.OrderedQueueConfig{Keys: []string{"task", "cancel"}, Handle: in.handler("task", in.schedule)})
 	return in
 }
 
@@ -56,24 +57,24 @@ func (in *Intake) Refuse(source string, reason error) {
 	in.invalidLog.Do(func() { in.Log.Warn("invalid AMQP message", "source", source, "error", reason) })
 }
 
-// A handler takes letters in order, and returns the refusal of each, or nil.
-type handler = func(context.Context, []mq.Letter) []error
+// A handler takes messages in order, and returns the refusal of each, or nil.
+type handler = func(context.Context, []mq.Message) []error
 
-// maxInflated bounds what a batch of small letters may grow to: once that much is inflated, it is handled before more is.
+// maxInflated bounds what a batch of small messages may grow to: once that much is inflated, it is handled before more is.
 const maxInflated = 4 << 20
 
-// handler gives handle the letters inflated, and counts the refusals.
+// handler gives handle the messages inflated, and counts the refusals.
 func (in *Intake) handler(source string, handle handler) handler {
-	return func(ctx context.Context, letters []mq.Letter) []error {
-		refusals := make([]error, len(letters))
-		for next := 0; next < len(letters) && ctx.Err() == nil; {
-			var part []mq.Letter
+	return func(ctx context.Context, messages []mq.Message) []error {
+		refusals := make([]error, len(messages))
+		for next := 0; next < len(messages) && ctx.Err() == nil; {
+			var part []mq.Message
 			var places []int
-			for size := 0; next < len(letters) && size < maxInflated; next++ {
-				letter := letters[next]
-				if letter.Body, refusals[next] = codec.Inflate(letter.Encoding, letter.Body, codec.MaxBody); refusals[next] == nil {
-					letter.Encoding = ""
-					part, places, size = append(part, letter), append(places, next), size+len(letter.Body)
+			for size := 0; next < len(messages) && size < maxInflated; next++ {
+				message := messages[next]
+				if message.Body, refusals[next] = codec.Inflate(message.Encoding, message.Body, codec.MaxBody); refusals[next] == nil {
+					message.Encoding = ""
+					part, places, size = append(part, message), append(places, next), size+len(message.Body)
 				}
 			}
 			for i, refusal := range handle(ctx, part) {
@@ -95,7 +96,7 @@ func (in *Intake) parser(messageID string) codec.Parser {
 	return parser
 }
 
-// retry waits out an outage, and returns only a refusal. If ctx ends, the letters go back anyway.
+// retry waits out an outage, and returns only a refusal. If ctx ends, the messages go back anyway.
 func retry(ctx context.Context, loop *run.Loop, try func() error) (refusal error) {
 	_ = loop.Retry(ctx, func(context.Context) error {
 		err := try()

@@ -57,39 +57,39 @@ func (in *Intake) hold(ctx context.Context, run []*request) error {
 	if err != nil {
 		return err
 	}
-	var letters []mq.Letter
+	var messages []mq.Message
 	for _, r := range run {
 		if r.refusal != nil {
 			continue
 		}
-		letter := r.Letter
-		delay, _ := propertyDelay(letter) // one that is invalid was not used
-		letter.Headers = map[string]any{stampHeader: int64(stamp), delayHeader: delay.Milliseconds()}
-		letters, stamp = append(letters, letter), stamp+model.Stamp(len(r.specs))
+		message := r.Message
+		delay, _ := propertyDelay(message) // one that is invalid was not used
+		message.Headers = map[string]any{stampHeader: int64(stamp), delayHeader: delay.Milliseconds()}
+		messages, stamp = append(messages, message), stamp+model.Stamp(len(r.specs))
 	}
-	if err := in.Broker.Forward(ctx, heldInbox, letters...); err != nil {
+	if err := in.held.Forward(ctx, messages...); err != nil {
 		return err
 	}
-	in.Metrics.Held.Add(float64(len(letters)))
+	in.Metrics.Held.Add(float64(len(messages)))
 	return nil
 }
 
 // scheduleHeld records the tasks in order, as there is room for them.
-func (in *Intake) scheduleHeld(ctx context.Context, letters []mq.Letter) []error {
-	return inRuns(letters, in.readHeld, func(run []*request) {
+func (in *Intake) scheduleHeld(ctx context.Context, messages []mq.Message) []error {
+	return inRuns(messages, in.readHeld, func(run []*request) {
 		refuseRun(run, retry(ctx, in.holding, func() error { return in.add(ctx, run) }))
 	})
 }
 
-func (in *Intake) readHeld(letter mq.Letter) *request {
-	r := &request{Letter: letter}
-	number, ours := letter.Headers[stampHeader].(int64)
+func (in *Intake) readHeld(message mq.Message) *request {
+	r := &request{Message: message}
+	number, ours := message.Headers[stampHeader].(int64)
 	if !ours {
 		r.refusal = model.Invalid.Errorf(`this queue is only for Thump's own messages; publish tasks to the exchange, with the routing key "task"`)
 		return r
 	}
 	stamp := model.Stamp(number)
-	r.specs, r.refusal = in.readTasks(letter, stamp.Time())
+	r.specs, r.refusal = in.readTasks(message, stamp.Time())
 	for i := range r.specs {
 		r.specs[i].Stamp, r.specs[i].ReadAt = stamp+model.Stamp(i), stamp.Time()
 	}

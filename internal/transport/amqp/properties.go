@@ -14,21 +14,21 @@ import (
 // delayHeader is what backends set for RabbitMQ's delayed-message plugin.
 const delayHeader = "x-delay"
 
-// readTasks reads a letter's tasks, and lets its properties say what its body does not.
-func (in *Intake) readTasks(letter mq.Letter, now time.Time) ([]model.TaskSpec, error) {
-	specs, _, err := in.parser(letter.ID).Tasks(letter.Body)
+// readTasks reads a message's tasks, and lets its properties say what its body does not.
+func (in *Intake) readTasks(message mq.Message, now time.Time) ([]model.TaskSpec, error) {
+	specs, _, err := in.parser(message.ID).Tasks(message.Body)
 	if err != nil {
 		return nil, err
 	}
 	// A timestamp has whole seconds. Counting from the end of its second is never early.
 	var waited time.Duration
-	if !letter.Timestamp.IsZero() {
-		waited = max(now.Sub(letter.Timestamp.Add(time.Second)), 0)
+	if !message.Timestamp.IsZero() {
+		waited = max(now.Sub(message.Timestamp.Add(time.Second)), 0)
 	}
 	for i := range specs {
 		spec := &specs[i]
 		if spec.Delay == nil && spec.At.IsZero() {
-			delay, err := propertyDelay(letter)
+			delay, err := propertyDelay(message)
 			if err != nil {
 				return nil, err
 			}
@@ -36,13 +36,13 @@ func (in *Intake) readTasks(letter mq.Letter, now time.Time) ([]model.TaskSpec, 
 		}
 		if spec.Delay != nil && *spec.Delay > 0 && waited > 0 {
 			spec.Delay = new(max(*spec.Delay-waited, 0))
-			in.warnOfClock(letter)
+			in.warnOfClock(message)
 		}
-		if spec.Priority == nil && letter.Priority > 0 {
-			if letter.Priority > model.MaxPriority {
-				return nil, model.Invalid.Errorf("the property priority must be from 0 to %d, not %d", model.MaxPriority, letter.Priority)
+		if spec.Priority == nil && message.Priority > 0 {
+			if message.Priority > model.MaxPriority {
+				return nil, model.Invalid.Errorf("the property priority must be from 0 to %d, not %d", model.MaxPriority, message.Priority)
 			}
-			spec.Priority = new(int(letter.Priority))
+			spec.Priority = new(int(message.Priority))
 		}
 	}
 	return specs, nil
@@ -51,9 +51,9 @@ func (in *Intake) readTasks(letter mq.Letter, now time.Time) ([]model.TaskSpec, 
 // maxClockLag is more than a publisher takes to send a message, and than a node that is frozen stays connected.
 const maxClockLag = 30 * time.Second
 
-// warnOfClock is for a letter whose timestamp shortens a delay. The time may not have been spent in the queue.
-func (in *Intake) warnOfClock(letter mq.Letter) {
-	if lag := letter.QueuedAfter.Sub(letter.Timestamp); lag > maxClockLag {
+// warnOfClock is for a message whose timestamp shortens a delay. The time may not have been spent in the queue.
+func (in *Intake) warnOfClock(message mq.Message) {
+	if lag := message.QueuedAfter.Sub(message.Timestamp); lag > maxClockLag {
 		in.clockLog.Do(func() {
 			in.Log.Warn("a task's timestamp is from before it was published, so it falls due early; check the publisher's clock",
 				"behind", lag.Round(time.Second).String())
@@ -62,13 +62,13 @@ func (in *Intake) warnOfClock(letter mq.Letter) {
 }
 
 // propertyDelay returns the delay in the header x-delay, or else in the property expiration.
-func propertyDelay(letter mq.Letter) (time.Duration, error) {
-	header := letter.Headers[delayHeader]
+func propertyDelay(message mq.Message) (time.Duration, error) {
+	header := message.Headers[delayHeader]
 	if header == nil {
-		if letter.Expiration > model.MaxDelay {
+		if message.Expiration > model.MaxDelay {
 			return 0, model.Invalid.Errorf("the property expiration is more than a year, which is the limit; it counts milliseconds")
 		}
-		return letter.Expiration, nil
+		return message.Expiration, nil
 	}
 	// Libraries send it as an integer of any width, a float or text.
 	text := fmt.Sprint(header)

@@ -30,15 +30,15 @@ func (in *Intake) Broadcast(id, encoding string, body []byte) {
 	}
 }
 
-// publish keeps the letters' order, and publishes the pushes between two lists together.
-func (in *Intake) publish(ctx context.Context, letters []mq.Letter) []error {
-	refusals := make([]error, len(letters))
+// publish keeps the messages' order, and publishes the pushes between two lists together.
+func (in *Intake) publish(ctx context.Context, messages []mq.Message) []error {
+	refusals := make([]error, len(messages))
 	var gathered []model.Push
-	for i, letter := range letters {
-		if letter.Headers[delayHeader] != nil {
+	for i, message := range messages {
+		if message.Headers[delayHeader] != nil {
 			in.delayLog.Do(func() { in.Log.Warn(`x-delay on a push is ignored; publish it with the routing key "task"`) })
 		}
-		pushes, _, err := in.parser(letter.ID).Pushes(letter.Body)
+		pushes, _, err := in.parser(message.ID).Pushes(message.Body)
 		switch {
 		case err != nil:
 			refusals[i] = err

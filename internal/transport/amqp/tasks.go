@@ -12,9 +12,9 @@ import (
 	"github.com/thump/thump/mq"
 )
 
-// A request is a letter that has been read. Unless it is refused, it has specs or cancels.
+// A request is a message that has been read. Unless it is refused, it has specs or cancels.
 type request struct {
-	mq.Letter
+	mq.Message
 	specs   []model.TaskSpec
 	cancels []model.Cancel
 	batch   bool
@@ -34,8 +34,8 @@ func (r *request) alone() bool {
 }
 
 // schedule keeps tasks and cancels in order, but for tasks that must wait for room.
-func (in *Intake) schedule(ctx context.Context, letters []mq.Letter) []error {
-	return inRuns(letters, in.read, func(run []*request) {
+func (in *Intake) schedule(ctx context.Context, messages []mq.Message) []error {
+	return inRuns(messages, in.read, func(run []*request) {
 		if run[0].Key == "cancel" {
 			in.cancel(ctx, run)
 		} else {
@@ -44,23 +44,23 @@ func (in *Intake) schedule(ctx context.Context, letters []mq.Letter) []error {
 	})
 }
 
-func (in *Intake) read(letter mq.Letter) *request {
-	r := &request{Letter: letter}
-	if letter.Key == "cancel" {
-		r.cancels, r.batch, r.refusal = in.parser(letter.ID).Cancels(letter.Body)
+func (in *Intake) read(message mq.Message) *request {
+	r := &request{Message: message}
+	if message.Key == "cancel" {
+		r.cancels, r.batch, r.refusal = in.parser(message.ID).Cancels(message.Body)
 	} else {
-		r.specs, r.refusal = in.readTasks(letter, time.Now())
+		r.specs, r.refusal = in.readTasks(message, time.Now())
 	}
 	return r
 }
 
-// inRuns gives do the valid letters in order, in runs that one call can serve, and returns the refusal of each.
-func inRuns(letters []mq.Letter, read func(mq.Letter) *request, do func(run []*request)) []error {
+// inRuns gives do the valid messages in order, in runs that one call can serve, and returns the refusal of each.
+func inRuns(messages []mq.Message, read func(mq.Message) *request, do func(run []*request)) []error {
 	var all []*request
 	var runs [][]*request
 	var last *request
-	for _, letter := range letters {
-		r := read(letter)
+	for _, message := range messages {
+		r := read(message)
 		all = append(all, r)
 		if r.refusal != nil {
 			continue
