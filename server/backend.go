@@ -8,24 +8,14 @@ import (
 
 	"github.com/thump/thump/internal/events"
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node"
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/mq"
 )
 
-// A backend is what a node stands on. It is the one place that knows how a cluster and a single node differ.
-type backend struct {
-	services.Backend
-	mode string
-	// brokers says how each broker stands, by the name that /readyz gives it.
-	brokers map[string]func() error
-	// down reports an outage of a broker or of the data directory.
-	down       func() bool
-	maxTasks   int
-	closeStore func()
-}
-
-func openBackend(c *Config, p parsed) (*backend, error) {
+// openBackend is the one place that knows how a cluster and a single node differ.
+func openBackend(c *Config, p parsed) (node.Backend, error) {
 	retention := func(target model.Target) store.Retention {
 		rule := p.rules.For(target)
 		return store.Retention{Size: rule.HistorySize, Bytes: rule.HistoryBytes, TTL: rule.HistoryTTL}
@@ -35,9 +25,9 @@ func openBackend(c *Config, p parsed) (*backend, error) {
 	}
 	file, err := store.OpenFile(c.DataDir, c.Logger)
 	if err != nil {
-		return nil, err
+		return node.Backend{}, err
 	}
-	b := &backend{
+	b := node.Backend{
 		Backend: services.Backend{
 			Broker:    mq.InProcess(),
 			Histories: store.Histories{store.NewMemoryHistory(retention, int64(c.HistoryTotalBytes))},
@@ -46,10 +36,8 @@ func openBackend(c *Config, p parsed) (*backend, error) {
 			Timelines: store.NewMemoryTimelines(c.timelineLimits()),
 			InProcess: true,
 		},
-		mode:       "single",
-		down:       file.Down,
-		maxTasks:   cmp.Or(c.MaxTasks, 1_000_000),
-		closeStore: file.Close,
+		DataDirDown: file.Down,
+		CloseStores: file.Close,
 	}
 	// Only a backend that was told of someone's coming needs that remembered through a crash.
 	if p.webhooks.Want(events.OfUsers...) || p.webhooks.Want(events.OfOccupancy...) {
@@ -58,24 +46,28 @@ func openBackend(c *Config, p parsed) (*backend, error) {
 	return b, nil
 }
 
-func openCluster(c *Config, retention store.Retainer) (*backend, error) {
+func openCluster(c *Config, retention store.Retainer) (node.Backend, error) {
 	redis, err := store.DialRedis(c.RedisURL, c.Namespace, c.Logger)
 	if err != nil {
-		return nil, fmt.Errorf("--redis-url: %w", err)
+		return node.Backend{}, fmt.Errorf("--redis-url: %w", err)
 	}
 	broker, err := mq.Dial(mq.Config{URLs: c.AMQPURLs, Namespace: c.Namespace, Replicate: c.Replicate, Logger: c.Logger})
 	if err != nil {
 		redis.Close()
-		return nil, fmt.Errorf("--amqp-url: %w", err)
+		return node.Backend{}, fmt.Errorf("--amqp-url: %w", err)
 	}
-	return &backend{
-		Backend:    services.Backend{Broker: broker, Histories: redis.Histories(retention), Records: redis, Presence: redis, Timelines: redis.Timelines(c.timelineLimits())},
-		mode:       "cluster",
-		brokers:    map[string]func() error{"rabbitmq": broker.Ready, "redis": redis.Err},
-		down:       func() bool { return broker.Ready() != nil || redis.Err() != nil },
-		maxTasks:   cmp.Or(c.MaxTasks, 10_000_000),
-		closeStore: redis.Close,
+	return node.Backend{
+		Backend:     services.Backend{Broker: broker, Histories: redis.Histories(retention), Records: redis, Presence: redis, Timelines: redis.Timelines(c.timelineLimits())},
+		Brokers:     map[string]func() error{"rabbitmq": broker.Ready, "redis": redis.Err},
+		CloseStores: redis.Close,
 	}, nil
+}
+
+func (c *Config) maxTasks() int {
+	if c.clustered() {
+		return cmp.Or(c.MaxTasks, 10_000_000)
+	}
+	return cmp.Or(c.MaxTasks, 1_000_000)
 }
 
 func (c *Config) timelineLimits() store.TimelineLimits {

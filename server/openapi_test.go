@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/labstack/echo/v4"
 
 	"github.com/thump/thump/internal/transport/httpapi"
 )
@@ -21,7 +22,7 @@ func TestOpenAPIDescribesEachRouteAndNoOther(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	routes := s.node.router(true).Routes()
+	routes := s.node.Handler().(*echo.Echo).Routes()
 	ended, end := context.WithCancel(t.Context())
 	end()
 	if err := s.Run(ended); err != nil {

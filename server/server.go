@@ -1,6 +1,6 @@
 // Package server runs one Thump node: alone, or with RabbitMQ and Redis as a part of a cluster.
-// It holds the settings, the route table, the wiring, and start-up and drain. It has no rules
-// about pushes or tasks.
+// It holds the settings and their checks, the listeners, and the choice of brokers and stores.
+// It has no rules about pushes or tasks.
 package server
 
 import (
@@ -8,11 +8,18 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"os"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/thump/thump/hub"
+	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node"
+	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/task"
 )
 
 // closeTime is the end of a drain that is kept for answering requests and letting go of the brokers.
@@ -22,7 +29,7 @@ const closeTime = 3 * time.Second
 type Server struct {
 	config    Config
 	listeners []*listener // the last has the API
-	node      *node
+	node      *node.Node
 }
 
 // New checks the settings, takes the addresses and opens the data directory, or starts connecting
@@ -59,8 +66,42 @@ func (s *Server) open() error {
 		}
 		s.listeners = append(s.listeners, l)
 	}
-	s.node, err = newNode(c, p)
+	if err := c.fillSecrets(); err != nil {
+		return err
+	}
+	keys, err := c.keys()
+	if err != nil {
+		return err
+	}
+	backend, err := openBackend(c, p)
+	if err != nil {
+		return err
+	}
+	host, _ := os.Hostname()
+	c.NodeName = cmp.Or(c.NodeName, host+"-"+strings.ToLower(model.NewID()[:4]))
+	s.node, err = node.Start(node.Config{
+		Name: c.NodeName, Tokens: c.tokenConfig(), Keys: keys, Origins: p.origins, PusherApps: p.apps,
+		MaxData: int(c.MaxData), MaxInFlight: int(c.MaxInFlight), Log: c.Logger,
+		Hub: hub.Config{
+			PingInterval: c.PingInterval, Compress: c.Compress,
+			MaxMessage: int64(c.MaxClientMessage), MaxUnsent: int64(c.MaxUnsent), MaxUnsentTotal: int64(c.MaxNodeUnsent),
+		},
+		Services: services.Config{
+			Webhooks: p.webhooks, Policy: p.policy, Channels: p.rules,
+			Rules:    task.Rules{RetryInterval: c.RetryInterval, MaxRetries: c.MaxRetries, Retention: c.TaskRetention},
+			MaxTasks: c.maxTasks(), MaxBuffered: min(int64(c.MaxNodeUnsent)/4, 128<<20), MaxTokenTTL: c.MaxTokenTTL, TimelineTTL: c.TimelineTTL,
+		},
+	}, backend)
 	return err
+}
+
+// ConsoleLink returns what follows the console's address in a link that signs in with the first of
+// [Config.APIKeys], once and within ten minutes. It is empty if there is no such key.
+func (s *Server) ConsoleLink() string {
+	if len(s.config.APIKeys) == 0 {
+		return ""
+	}
+	return "#link=" + s.node.IssueLink(s.config.APIKeys[0])
 }
 
 // Addr returns the address for clients.
@@ -78,13 +119,16 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	defer cancel()
 
 	s.config.Logger.Info("listening", "address", s.Addr().String(), "admin_address", s.AdminAddr().String(),
-		"mode", s.node.backend.mode, "node", s.node.name, "version", run.Version())
+		"mode", s.node.Mode(), "node", s.config.NodeName, "version", run.Version())
 	failed := make(chan error, len(s.listeners))
 	for i, l := range s.listeners {
-		l.http.Handler = s.node.router(i == len(s.listeners)-1)
+		l.http.Handler = s.node.Handler()
+		if i < len(s.listeners)-1 {
+			l.http.Handler = s.node.ClientHandler()
+		}
 		running.Go(func() { failed <- l.http.Serve(l.Listener) })
 	}
-	running.Go(func() { s.node.awaitBrokers(ctx) })
+	running.Go(func() { s.node.AwaitReady(ctx) })
 
 	select {
 	case <-ctx.Done():
@@ -95,17 +139,11 @@ func (s *Server) Run(ctx context.Context) (err error) {
 }
 
 func (s *Server) drain() {
-	c, n := &s.config, s.node
+	c := &s.config
 	ctx, cancel := context.WithTimeout(context.Background(), max(c.Drain, time.Second))
 	defer cancel()
-	c.Logger.Info("draining", "connections", n.hub.Stats().Connections)
-
-	// The load balancer needs the delay to see that readiness fails.
-	n.draining.Store(true)
-	time.Sleep(c.drainDelay())
 	left := c.Drain - c.drainDelay()
-	reserve := min(closeTime, left/2)
-	n.Sessions.Drain(left - reserve)
+	s.node.Drain(c.drainDelay(), left-min(closeTime, left/2))
 
 	// Closing waits for brokers, and one that is out of reach must not hold the process past its time.
 	closed := make(chan struct{})
@@ -118,7 +156,7 @@ func (s *Server) drain() {
 				_ = l.http.Close()
 			}
 		}
-		n.close()
+		s.node.Close()
 	}()
 	select {
 	case <-closed:

@@ -1,4 +1,4 @@
-package server
+package node
 
 import (
 	"context"
@@ -13,10 +13,10 @@ import (
 )
 
 // readiness says how the node stands, and each of its brokers.
-func (n *node) readiness() (status string, brokers map[string]string) {
+func (n *Node) readiness() (status string, brokers map[string]string) {
 	status, brokers = "ready", map[string]string{}
 	usable := true
-	for name, check := range n.backend.brokers {
+	for name, check := range n.backend.Brokers {
 		brokers[name] = "up"
 		if err := check(); err != nil {
 			status, brokers[name] = "degraded", "down"
@@ -24,7 +24,7 @@ func (n *node) readiness() (status string, brokers map[string]string) {
 		}
 	}
 	if usable && !n.started.Swap(true) {
-		n.config.Logger.Info("ready")
+		n.config.Log.Info("ready")
 	}
 	switch {
 	case n.draining.Load():
@@ -35,17 +35,18 @@ func (n *node) readiness() (status string, brokers map[string]string) {
 	return status, brokers
 }
 
-// awaitBrokers notices the start even if nobody asks, so that a later fault does not look like starting.
-func (n *node) awaitBrokers(ctx context.Context) {
+// AwaitReady returns once the brokers have been up together, or ctx ends. Call it even if nothing
+// waits for that, or a later fault would look like starting to whoever first asks /readyz.
+func (n *Node) AwaitReady(ctx context.Context) {
 	for n.readiness(); !n.started.Load() && run.Sleep(ctx, 50*time.Millisecond); {
 		n.readiness()
 	}
 }
 
-func (*node) alive(c echo.Context) error { return c.JSON(http.StatusOK, echo.Map{"status": "alive"}) }
+func (*Node) alive(c echo.Context) error { return c.JSON(http.StatusOK, echo.Map{"status": "alive"}) }
 
 // ready passes with a broker down, unless asked to be strict: one fault must not empty the load balancer.
-func (n *node) ready(c echo.Context) error {
+func (n *Node) ready(c echo.Context) error {
 	status, brokers := n.readiness()
 	code := http.StatusOK
 	if status != "ready" && (status != "degraded" || c.QueryParams().Has("strict")) {
@@ -54,20 +55,20 @@ func (n *node) ready(c echo.Context) error {
 	return c.JSON(code, echo.Map{"status": status, "brokers": brokers})
 }
 
-func (n *node) status(c echo.Context) error {
+func (n *Node) status(c echo.Context) error {
 	status, brokers := n.readiness()
 	answer := echo.Map{
-		"status": status, "brokers": brokers, "node": n.name, "version": run.Version(), "mode": n.backend.mode,
-		"retry_interval": n.config.RetryInterval.Seconds(), "max_retries": n.config.MaxRetries,
+		"status": status, "brokers": brokers, "node": n.config.Name, "version": run.Version(), "mode": n.Mode(),
+		"retry_interval": n.config.Services.Rules.RetryInterval.Seconds(), "max_retries": n.config.Services.Rules.MaxRetries,
 	}
 	if apps := n.pusher.Apps.Statuses(); apps != nil {
 		answer["pusher_apps"] = apps
 	}
 	ctx, cancel := context.WithTimeout(c.Request().Context(), time.Second)
 	defer cancel()
-	if counts, err := n.Tasks.Count(ctx); err == nil {
+	if counts, err := n.services.Tasks.Count(ctx); err == nil {
 		answer["tasks"] = counts
-	} else if last := n.Tasks.Counted(); last != nil && brokers["redis"] != "down" {
+	} else if last := n.services.Tasks.Counted(); last != nil && brokers["redis"] != "down" {
 		answer["tasks"] = last // the store is only busy
 	}
 	return c.JSON(http.StatusOK, answer)

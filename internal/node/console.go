@@ -1,4 +1,4 @@
-package server
+package node
 
 import (
 	"net/http"
@@ -15,24 +15,20 @@ const demoChannel = "public:demo"
 
 var errSpentLink = model.Unauthorized.Errorf("this link has been used, is over ten minutes old, or is another node's; get a new one with: thump console")
 
-// ConsoleLink returns what follows the console's address in a link that signs in with the first of
-// [Config.APIKeys], once and within ten minutes. It is empty if there is no such key.
-func (s *Server) ConsoleLink() string {
-	if len(s.config.APIKeys) == 0 {
-		return ""
-	}
-	code, _ := s.node.links.Issue(strings.TrimSpace(s.config.APIKeys[0]))
-	return "#link=" + code
+// IssueLink returns a code that signs in to the console with a key's secret, once and within ten minutes.
+func (n *Node) IssueLink(secret string) string {
+	code, _ := n.links.Issue(strings.TrimSpace(secret))
+	return code
 }
 
 // issueLink is POST /v1/console-links. The link stands for the request's own key.
-func (n *node) issueLink(c echo.Context) error {
+func (n *Node) issueLink(c echo.Context) error {
 	code, expires := n.links.Issue(bearer(c))
 	return answerSecret(c, echo.Map{"code": code, "expires_at": expires.UTC().Truncate(time.Second)})
 }
 
 // redeemLink is POST /console/redeem. The code is in a header, which no page of another origin may send here.
-func (n *node) redeemLink(c echo.Context) error {
+func (n *Node) redeemLink(c echo.Context) error {
 	key, ok := n.links.Redeem(bearer(c))
 	if !ok {
 		return errSpentLink
@@ -41,8 +37,8 @@ func (n *node) redeemLink(c echo.Context) error {
 }
 
 // consoleSettings is GET /console/settings. It needs no key, and tells only what any client could try.
-func (n *node) consoleSettings(c echo.Context) error {
-	return c.JSON(http.StatusOK, echo.Map{"demo": n.Sessions.IsPublic(demoChannel)})
+func (n *Node) consoleSettings(c echo.Context) error {
+	return c.JSON(http.StatusOK, echo.Map{"demo": n.services.Sessions.IsPublic(demoChannel)})
 }
 
 func bearer(c echo.Context) string {
