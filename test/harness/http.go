@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -23,13 +24,20 @@ type Endpoint struct {
 
 	t      testing.TB
 	client *http.Client
+	dial   Dialer
 }
 
+// A Dialer opens a connection, as [net.Dialer.DialContext] does.
+type Dialer = func(ctx context.Context, network, address string) (net.Conn, error)
+
 // At returns the endpoint with the given base URL.
-func At(t testing.TB, url string) Endpoint {
-	client := &http.Client{Timeout: Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+func At(t testing.TB, url string) Endpoint { return Through(t, url, nil) }
+
+// Through is At with a dialer in place of TCP.
+func Through(t testing.TB, url string, dial Dialer) Endpoint {
+	client := &http.Client{Timeout: Patience, Transport: &http.Transport{DialContext: dial, MaxIdleConnsPerHost: 64}}
 	t.Cleanup(client.CloseIdleConnections)
-	return Endpoint{URL: url, WS: "ws" + strings.TrimPrefix(url, "http") + "/ws", APIKey: APIKey, t: t, client: client}
+	return Endpoint{URL: url, WS: "ws" + strings.TrimPrefix(url, "http") + "/ws", APIKey: APIKey, t: t, client: client, dial: dial}
 }
 
 // An Object is a JSON object, for writing bodies and frames.

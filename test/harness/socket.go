@@ -84,7 +84,7 @@ func CloseCode(err error) int {
 // Connect opens /ws?query, from any goroutine, and reads nothing. The caller
 // must close the connection.
 func (e Endpoint) Connect(ctx context.Context, query string, header http.Header) (*websocket.Conn, error) {
-	dialer := websocket.Dialer{HandshakeTimeout: Patience}
+	dialer := websocket.Dialer{NetDialContext: e.dial, HandshakeTimeout: Patience}
 	conn, response, err := dialer.DialContext(ctx, e.WS+"?"+query, header)
 	if response != nil {
 		_ = response.Body.Close()

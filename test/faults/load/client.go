@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"hash/crc32"
-	"math/rand/v2"
 	"net/url"
 	"slices"
 	"sync"
@@ -42,14 +41,15 @@ type Client struct {
 	lastEventID string // only its own goroutine uses it
 
 	connection atomic.Pointer[string] // the id of its newest
-	subscribed atomic.Int64           // how many of its connections got as far as having every channel
-	awake      sync.Mutex             // held while it is frozen
-	wasFrozen  atomic.Bool            // so the node may end this connection
+	endVisit   atomic.Pointer[context.CancelFunc]
+	subscribed atomic.Int64  // how many of its connections got as far as having every channel
+	awake      chan struct{} // full while it is frozen; waiting for a mutex would stop a simulation's clock
+	wasFrozen  atomic.Bool   // so the node may end this connection
 }
 
 // Join starts a client. Its channels must have no push until it has subscribed.
 func (l *Load) Join(habits Habits) *Client {
-	c := &Client{Habits: habits, load: l, streams: map[string]*record.Stream{}}
+	c := &Client{Habits: habits, load: l, streams: map[string]*record.Stream{}, awake: make(chan struct{}, 1)}
 	if c.User != "" {
 		c.token = l.Doors[0].Token(c.User)
 	}
@@ -80,10 +80,13 @@ func (c *Client) Leave() { c.leave() }
 
 // Freeze stops the client's reading until thaw is called, which may be done twice.
 func (c *Client) Freeze() (thaw func()) {
-	c.awake.Lock()
+	c.awake <- struct{}{}
 	c.wasFrozen.Store(true)
-	return sync.OnceFunc(c.awake.Unlock)
+	return sync.OnceFunc(func() { <-c.awake })
 }
+
+// hangUp ends the connection of a client that has subscribed. What was on its way is lost.
+func (c *Client) hangUp() { (*c.endVisit.Load())() }
 
 // Got reports whether the client has had the push.
 func (c *Client) Got(id string) (got bool) {
@@ -95,6 +98,11 @@ func (c *Client) Got(id string) (got bool) {
 	return got
 }
 
+func (c *Client) await(id string) {
+	c.load.t.Helper()
+	harness.Eventually(c.load.t, c.Name+" to get "+id, func() bool { return c.Got(id) })
+}
+
 func (c *Client) run(ctx context.Context) {
 	for home := c.Home; ctx.Err() == nil; {
 		door, before := cmp.Or(home, c.load.anyDoor()), c.subscribed.Load()
@@ -103,7 +111,7 @@ func (c *Client) run(ctx context.Context) {
 		case c.subscribed.Load() == before:
 			sleep(ctx, retryPause)
 		case c.Roams:
-			sleep(ctx, rand.N(time.Second))
+			sleep(ctx, c.load.Dice.Below(c.Name, time.Second))
 		case c.Strays:
 			home = nil
 		}
@@ -113,7 +121,8 @@ func (c *Client) run(ctx context.Context) {
 func (c *Client) query() string {
 	query := url.Values{"token": {c.token}}
 	c.load.rec.With(func(*record.Record) {
-		for channel, stream := range c.streams {
+		for _, channel := range c.Channels {
+			stream := c.streams[channel]
 			query.Add("channel", channel)
 			if n := len(stream.Steps); n > 0 && c.Transport != EventSource {
 				query.Set("since["+channel+"]", stream.Steps[n-1].Cursor)
@@ -125,10 +134,11 @@ func (c *Client) query() string {
 
 // visit is one connection.
 func (c *Client) visit(ctx context.Context, door *Door) {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	c.endVisit.Store(&end)
 	if c.Roams {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Second+rand.N(3*time.Second))
-		defer cancel()
+		defer time.AfterFunc(time.Second+c.load.Dice.Below(c.Name, 3*time.Second), end).Stop()
 	}
 	conn, err := c.connect(ctx, door)
 	if err != nil {
@@ -160,8 +170,8 @@ func (c *Client) visit(ctx context.Context, door *Door) {
 
 func (c *Client) read(conn connection) (harness.Frame, error) {
 	frame, err := conn.read()
-	c.awake.Lock()
-	defer c.awake.Unlock()
+	c.awake <- struct{}{}
+	<-c.awake
 	return frame, err
 }
 
@@ -171,7 +181,7 @@ func (c *Client) take(conn connection, frame harness.Frame) {
 	case "hello":
 		rec.With(func(r *record.Record) { r.Connections[frame.Connection] = c.Name })
 		c.connection.Store(&frame.Connection)
-	case "subscribed", "push", "reset":
+	case "subscribed", "push", "cursor", "reset":
 		if stream := c.streams[frame.Channel]; stream != nil {
 			if frame.Event == listEvent {
 				frame.ID = listedID(frame.ID, stream.Channel)

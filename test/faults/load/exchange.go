@@ -12,7 +12,15 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/thump/thump/test/harness"
 )
+
+// enqueue makes one try to publish over AMQP, and reports whether it was confirmed.
+func (l *Load) enqueue(key string, message harness.Object) bool {
+	body, err := json.Marshal(message)
+	return err == nil && l.Queue(l.ctx, key, body) == nil
+}
 
 // An exchange publishes as a careful backend does: persistent, mandatory and
 // confirmed, one message at a time.
@@ -27,11 +35,7 @@ type exchange struct {
 	dials    int
 }
 
-func (e *exchange) publish(ctx context.Context, key string, message any) error {
-	body, err := json.Marshal(message)
-	if err != nil {
-		return err
-	}
+func (e *exchange) publish(ctx context.Context, key string, body []byte) (err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.channel == nil {

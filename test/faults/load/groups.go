@@ -3,7 +3,6 @@
 package load
 
 import (
-	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -34,7 +33,7 @@ func (l *Load) orderGroup(task record.Task, body harness.Object) {
 		task.ID, task.User = group+":"+user, user
 		l.rec.WithTask(task.ID, func(t *record.Task) { *t = task })
 	}
-	fate := rand.IntN(3)
+	fate := l.Dice.Pick("fate", 3)
 	if fate == 0 {
 		cancel("?close=1h")
 	}
@@ -42,7 +41,7 @@ func (l *Load) orderGroup(task record.Task, body harness.Object) {
 		return
 	}
 	each(func(t *record.Task) { t.Accepted = l.rec.Now() })
-	if fate == 1 && sleep(l.ctx, rand.N(time.Second)) {
+	if fate == 1 && sleep(l.ctx, l.Dice.Below("cancel", time.Second)) {
 		cancel("")
 	}
 }

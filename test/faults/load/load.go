@@ -8,7 +8,6 @@ package load
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,12 +35,15 @@ type Config struct {
 	Doors []Door
 	// With these a share of the pushes and tasks is published to RabbitMQ. Several URLs have commas between them.
 	AMQPURL, Namespace string
+	// Queue takes the place of those two. It publishes with a routing key, and returns nil once that is confirmed.
+	Queue func(ctx context.Context, key string, body []byte) error
 
 	// FormatOne keeps to what a node of the store's first format handles. Without it the nodes need [Rules].
 	FormatOne bool
 
 	Channels, Clients    int // each client has half of the channels, @all, @me and the latest channel
 	PushEvery, TaskEvery time.Duration
+	Dice                 Dice
 }
 
 // A Load is the publishers and clients of one test, and ends with it.
@@ -49,7 +51,6 @@ type Load struct {
 	Config
 	rec       *record.Recorder
 	t         testing.TB
-	exchange  *exchange // nil without RabbitMQ
 	ids       atomic.Int64
 	regulars  []*Client // those that New connects
 	hasPusher bool
@@ -68,8 +69,9 @@ func New(t testing.TB, rec *record.Recorder, config Config) *Load {
 	t.Helper()
 	l := &Load{Config: config, rec: rec, t: t, ctx: t.Context()}
 	if config.AMQPURL != "" {
-		l.exchange = &exchange{urls: strings.Split(config.AMQPURL, ","), name: config.Namespace}
-		context.AfterFunc(l.ctx, l.exchange.hangUp)
+		exchange := &exchange{urls: strings.Split(config.AMQPURL, ","), name: config.Namespace}
+		context.AfterFunc(l.ctx, exchange.hangUp)
+		l.Queue = exchange.publish
 	}
 	t.Cleanup(func() {
 		l.orders.Wait()
@@ -84,7 +86,7 @@ func New(t testing.TB, rec *record.Recorder, config Config) *Load {
 			habits.Home = &l.Doors[i/2%len(l.Doors)]
 		}
 		if !config.FormatOne {
-			habits.Channels = append(habits.Channels, latestChannel)
+			habits.Channels = append(habits.Channels, LatestChannel)
 		}
 		for n := range config.Channels / 2 {
 			habits.Channels = append(habits.Channels, channelName((i+n)%config.Channels))
@@ -109,9 +111,9 @@ func New(t testing.TB, rec *record.Recorder, config Config) *Load {
 func userName(i int) string    { return fmt.Sprint("user", i) }
 func channelName(i int) string { return fmt.Sprint("public:", i) }
 
-func (l *Load) anyUser() string    { return userName(rand.IntN(l.Clients / 2)) }
-func (l *Load) anyChannel() string { return channelName(rand.IntN(l.Channels)) }
-func (l *Load) anyDoor() *Door     { return &l.Doors[rand.IntN(len(l.Doors))] }
+func (l *Load) anyUser() string    { return userName(l.Dice.Pick("user", l.Clients/2)) }
+func (l *Load) anyChannel() string { return channelName(l.Dice.Pick("channel", l.Channels)) }
+func (l *Load) anyDoor() *Door     { return &l.Doors[l.Dice.Pick("node", len(l.Doors))] }
 
 func (l *Load) newID(kind string) string { return fmt.Sprint(kind, l.ids.Add(1)) }
 
@@ -159,6 +161,13 @@ func (l *Load) Stop() {
 	}
 	if !l.FormatOne {
 		l.endSchedule()
+	}
+}
+
+// HangUp ends the connection of each client that New started, without a word to its node.
+func (l *Load) HangUp() {
+	for _, c := range l.regulars {
+		c.hangUp()
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,8 +83,8 @@ func (p pusherStep) step(at record.Moment) record.Step {
 
 // plainChannel returns a channel for a push with no special field.
 func (l *Load) plainChannel() string {
-	if l.hasPusher && rand.IntN(2) == 0 {
-		return pusherPrefix + pusherChannels[rand.IntN(len(pusherChannels))]
+	if l.hasPusher && l.Dice.Pick("dialect", 2) == 0 {
+		return pusherPrefix + pusherChannels[l.Dice.Pick("channel", len(pusherChannels))]
 	}
 	return l.anyChannel()
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
@@ -20,8 +19,8 @@ import (
 func meOf(user string) string { return "@me/" + user }
 
 func (l *Load) orderPush() {
-	size := rand.IntN(200)
-	switch n := rand.IntN(20); {
+	size := l.Dice.Pick("size", 200)
+	switch n := l.Dice.Pick("kind of push", 20); {
 	case n == 0:
 		l.Publish(nil, "@all", 1, size)
 	case n == 1:
@@ -32,7 +31,7 @@ func (l *Load) orderPush() {
 		l.schedulePush(size)
 	case n >= 16 && !l.FormatOne:
 		[]func(int){l.publishExcluding, l.publishToList, l.publishValue, l.publishValue}[n-16](size)
-	case n < 7 && l.exchange != nil:
+	case n < 7 && l.Queue != nil:
 		l.queuePush(size)
 	default:
 		l.Publish(nil, l.plainChannel(), 1, size)
@@ -110,11 +109,11 @@ func (l *Load) PublishOnce(door *Door, channel string) string {
 
 func (l *Load) queuePush(size int) {
 	push, body := l.newPush(record.Push{Channel: l.plainChannel(), Via: record.AMQP}, size)
-	l.deliver(func() bool { return l.exchange.publish(l.ctx, "push", body) == nil }, push)
+	l.deliver(func() bool { return l.enqueue("push", body) }, push)
 }
 
 func (l *Load) schedulePush(size int) {
-	delay := rand.N(maxDelay).Truncate(time.Millisecond)
+	delay := l.Dice.Below("delay", maxDelay).Truncate(time.Millisecond)
 	push, body := l.newPush(record.Push{Channel: l.anyChannel(), Via: record.ChannelTask, Delay: delay}, size)
 	body["delay"] = delay.String()
 	l.deliver(func() bool {

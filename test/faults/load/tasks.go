@@ -4,8 +4,8 @@ package load
 
 import (
 	"encoding/json"
-	"math/rand/v2"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/thump/thump/test/faults/record"
@@ -29,15 +29,15 @@ type cue struct {
 func (l *Load) orderTask() {
 	task := record.Task{
 		ID: l.newID("task"), User: l.anyUser(),
-		Delay: rand.N(maxDelay).Truncate(time.Millisecond), Patience: (maxRetries + 1) * RetryInterval,
+		Delay: l.Dice.Below("delay", maxDelay).Truncate(time.Millisecond), Patience: (maxRetries + 1) * RetryInterval,
 	}
-	body := harness.Object{"id": task.ID, "max_retries": maxRetries, "priority": rand.IntN(10), "data": cue{Answer: "ack"}}
+	body := harness.Object{"id": task.ID, "max_retries": maxRetries, "priority": l.Dice.Pick("priority", 10), "data": cue{Answer: "ack"}}
 	cancel := false
 	kinds := 15
 	if l.FormatOne {
 		kinds = 10
 	}
-	switch rand.IntN(kinds) {
+	switch l.Dice.Pick("kind of task", kinds) {
 	case 0:
 		body["data"] = cue{}
 	case 1:
@@ -51,7 +51,7 @@ func (l *Load) orderTask() {
 	case 5:
 		cancel = true
 	case 6:
-		task.Queued = l.exchange != nil
+		task.Queued = l.Queue != nil
 	case 10:
 		task.Inbox, body["inbox"], body["max_retries"] = true, true, nil
 	case 11:
@@ -64,7 +64,7 @@ func (l *Load) orderTask() {
 		return
 	}
 	body["user"], body["delay"] = task.User, task.Delay.String()
-	if l.postTask(task, body) && cancel && sleep(l.ctx, rand.N(time.Second)) {
+	if l.postTask(task, body) && cancel && sleep(l.ctx, l.Dice.Below("cancel", time.Second)) {
 		l.cancelTask(task.ID)
 	}
 }
@@ -73,7 +73,7 @@ func (l *Load) postTask(task record.Task, body harness.Object) (accepted bool) {
 	task.Sent = l.rec.Now()
 	l.rec.WithTask(task.ID, func(t *record.Task) { *t = task })
 	if task.Queued {
-		accepted = l.persist(func() bool { return l.exchange.publish(l.ctx, "task", body) == nil })
+		accepted = l.persist(func() bool { return l.enqueue("task", body) })
 	} else {
 		_, accepted = l.insist(http.MethodPost, "/v1/tasks", body, http.StatusAccepted)
 	}
@@ -103,6 +103,7 @@ func (l *Load) ReadTasks() {
 			}
 		}
 	})
+	slices.Sort(open) // so that a seed gives the same run
 	for _, id := range open {
 		response, ok := l.call(l.anyDoor(), http.MethodGet, "/v1/tasks/"+id, nil, http.StatusOK, http.StatusNotFound)
 		task := struct{ State string }{"unreadable"}

@@ -85,6 +85,9 @@ func TestCheckFindsExactlyTheDamage(t *testing.T) {
 		}
 	}
 	excludesBob := func(r *Record) { r.Pushes["b"].Exclude, r.Connections = "bob's", map[string]string{"bob's": "bob"} }
+	cursorTo := func(connection string) damage {
+		return step(2, func(s *Step) { s.Type, s.ID, s.Connection = "cursor", "", connection })
+	}
 	latest := func(r *Record) {
 		for _, p := range r.Pushes {
 			p.Latest = true
@@ -120,6 +123,11 @@ func TestCheckFindsExactlyTheDamage(t *testing.T) {
 		"the excluded connection gets it":   {all{excludesBob, step(2, func(s *Step) { s.Connection = "bob's" })}, rules{Echo}},
 		"another client skips it too":       {all{excludesBob, sees("acde", 0, 1)}, rules{Hole}},
 		"the push after it is skipped too":  {all{excludesBob, sees("ade", 1)}, rules{Disorder, Hole}},
+		"a cursor comes in its place":       {all{excludesBob, cursorTo("bob's")}, nil},
+		"another connection gets a cursor":  {all{excludesBob, cursorTo("bob's next")}, rules{WrongCursor}},
+		"a cursor hides a plain push":       {all{cursorTo("bob's")}, rules{Disorder, Hole, WrongCursor}},
+		"the push follows its cursor":       {all{excludesBob, sees("abbcde", 1), cursorTo("bob's")}, rules{Repeat}},
+		"the excluded client is reset":      {all{excludesBob, sees("a!cde", 1)}, rules{NeedlessReset}},
 		"stale values are skipped":          {all{latest, sees("be", 1)}, nil},
 		"the newest value never comes":      {all{latest, sees("bd", 1)}, rules{Undelivered}},
 		"a stale value comes last":          {all{latest, sees("aeb", 1)}, rules{Disorder, Hole}},

@@ -124,6 +124,8 @@ func (c *checker) checkStream(ch *channel, stream *Stream) {
 		switch {
 		case step.Type == "push":
 			c.checkPush(ch, r, step)
+		case step.Type == "cursor":
+			c.checkCursor(ch, r, step)
 		case step.Type == "reset":
 			c.checkReset(r, step)
 			r.common = step.Cursor
@@ -171,6 +173,21 @@ func (c *checker) checkPush(ch *channel, r *reader, step Step) {
 	}
 	r.seen[push.ID] = len(r.gaps)
 	r.newest, r.stored = max(r.newest, push.Sent), ch.storedBy(push)
+}
+
+// checkCursor holds a cursor frame to the rules for the push in whose place it comes. If nobody
+// got that push, as after a loss, the frame says nothing that can be checked.
+func (c *checker) checkCursor(ch *channel, r *reader, step Step) {
+	push := c.Pushes[ch.idAt[step.Cursor]]
+	switch {
+	case push == nil:
+	case push.Exclude != step.Connection:
+		c.violate(WrongCursor, "%s got only the cursor of %s, which does not exclude that connection", r.Client, push.ID)
+	default:
+		c.report.Excluded++
+		step.ID = push.ID
+		c.checkPush(ch, r, step)
+	}
 }
 
 // forAll reports whether every subscriber must get the push.

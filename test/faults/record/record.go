@@ -61,7 +61,7 @@ type Stream struct {
 
 // A Step is one frame of a stream.
 type Step struct {
-	Type       string // subscribed, push or reset
+	Type       string // subscribed, push, cursor or reset
 	ID, Cursor string
 	Connection string
 	Sum        uint32
