@@ -112,10 +112,11 @@ type Task struct {
 	Reason     Reason        `json:"reason,omitempty"`
 	Detail     string        `json:"detail,omitempty"`
 
-	Group   string          `json:"group,omitempty"`
-	Retry   []time.Duration `json:"retry,omitempty"`   // the gap after each attempt; the last repeats
-	Expires time.Duration   `json:"expires,omitempty"` // counted from DueAt
-	Inbox   bool            `json:"inbox,omitempty"`
+	Group       string          `json:"group,omitempty"`
+	Retry       []time.Duration `json:"retry,omitempty"`   // the gap after each attempt; the last repeats
+	Expires     time.Duration   `json:"expires,omitempty"` // counted from DueAt
+	Inbox       bool            `json:"inbox,omitempty"`
+	GeneratedID bool            `json:"generated_id,omitempty"`
 }
 
 // An Attempt is a task on its way to a user's connections.
@@ -123,6 +124,9 @@ type Attempt struct {
 	Message
 	Revision int
 	Number   int // from 1
+	// CreatedAt tells the task from one that had its id before and has been removed. It is zero if the
+	// id was generated, and so cannot have been used before.
+	CreatedAt time.Time
 	// InboxDueAt is set for an inbox task, and is when it was due.
 	InboxDueAt time.Time
 }
@@ -130,6 +134,9 @@ type Attempt struct {
 // Attempt returns the task's latest attempt. One sent ahead of any attempt counts as the first.
 func (t Task) Attempt() Attempt {
 	a := Attempt{Message: Message{ID: t.ID, Event: t.Event, Data: []byte(t.Data)}, Revision: t.Revision, Number: max(t.Attempts, 1)}
+	if !t.GeneratedID {
+		a.CreatedAt = t.CreatedAt
+	}
 	if t.Inbox {
 		a.InboxDueAt = t.DueAt
 	}

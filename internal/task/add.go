@@ -63,9 +63,6 @@ func (t *Tasks) eachRecord(ctx context.Context, ids []string, visit func(i int, 
 // Add records the specs in turn, and returns a result for each. None may have Users. If there is no
 // room for those that are new, it fails with [ErrNoRoom] and records none. After another error, any may be recorded.
 func (t *Tasks) Add(ctx context.Context, specs []model.TaskSpec) ([]Result, error) {
-	if err := t.Require(ctx, specs...); err != nil {
-		return nil, err
-	}
 	if err := t.admit(ctx, specs); err != nil {
 		return nil, err
 	}

@@ -65,9 +65,6 @@ func (c campaign) posts(p page, data string) []post {
 // AddForUsers accepts a spec with Users. It records the first of the tasks, and leaves the rest to
 // a job that any node finishes. It fails as Add does.
 func (t *Tasks) AddForUsers(ctx context.Context, spec model.TaskSpec) (err error) {
-	if err := t.Require(ctx, spec); err != nil {
-		return err
-	}
 	if err := t.admitUsers(ctx, spec); err != nil {
 		return err
 	}

@@ -30,22 +30,17 @@ func (c change) needsMessage() bool {
 	return c.after != c.before && c.after.queued() && (c.before == nil || c.before.Generation != c.after.Generation)
 }
 
-// endForClients returns what to tell clients that may be showing the task, or nothing. One that
-// dies of its attempts may still be acknowledged, so it has not ended for them.
+// endForClients returns what to tell the clients that may be showing the task, or nothing.
 func (c change) endForClients() model.State {
 	switch {
-	case c.after == c.before || !c.before.exists() || !c.before.Ack:
+	case !c.before.answerable():
 		return ""
-	case c.after.State == model.Done && c.after.Revision == c.before.Revision:
-		return model.Done
-	case c.before.State != model.Pending:
-		return ""
-	case c.after.Revision != c.before.Revision || c.after.State == model.Cancelled:
+	case c.after.Revision != c.before.Revision:
 		return model.Cancelled
-	case c.after.State == model.Dead && c.after.Inbox:
-		return model.Dead
+	case c.after.answerable() || c.after.unfinished():
+		return ""
 	}
-	return ""
+	return c.after.State
 }
 
 var finishEvents = map[model.State]events.Type{model.Done: events.TaskDone, model.Dead: events.TaskDead}

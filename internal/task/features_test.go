@@ -44,6 +44,56 @@ func TestALateAckCountsUnlessTheTaskExpired(t *testing.T) {
 	})
 }
 
+func TestClientsAreToldWhenAnyTaskThatTheyShowExpires(t *testing.T) {
+	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
+		ann := n.ConnectAs("ann")
+		synctest.Wait()
+		n.AddTasks(`[{"user":"ann","id":"pending","data":0,"retry":["1h"],"expires":"5m"},{"user":"ann","id":"dead","data":0,"max_retries":0,"expires":"10m"}]`)
+		ann.Want("task pending 1", "task dead 1")
+		time.Sleep(4 * time.Minute)
+		want(t, n.Task("dead"), model.Dead, 1, model.Unacked)
+		ann.Want()
+		time.Sleep(2 * time.Minute)
+		ann.Want("end pending dead")
+		time.Sleep(5 * time.Minute)
+		ann.Want("end dead dead")
+
+		ann.Answer(task.Answer{ID: "dead"}, n.Must)
+		want(t, n.Task("dead"), model.Dead, 1, model.Unacked)
+		n.Must(ann.Check([]model.TaskRef{{ID: "pending"}, {ID: "dead"}}))
+		ann.Want("end pending dead", "end dead dead")
+	})
+}
+
+func TestClientsAreToldWhenADeadTaskThatTheyShowIsCancelled(t *testing.T) {
+	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
+		ann := n.ConnectAs("ann")
+		synctest.Wait()
+		n.AddTasks(`{"user":"ann","id":"t","data":0,"max_retries":0}`)
+		time.Sleep(time.Minute)
+		want(t, n.Task("t"), model.Dead, 1, model.Unacked)
+		_, err := n.Tasks.Cancel(t.Context(), "t", nil)
+		n.Must(err)
+		ann.Want("task t 1", "end t cancelled")
+	})
+}
+
+func TestAnAckForARemovedTaskLeavesANewOneWithItsID(t *testing.T) {
+	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
+		ann := n.ConnectAs("ann")
+		n.AddTasks(`{"user":"ann","id":"daily","data":0}`)
+		yesterday := task.Answer{ID: "daily", Revision: 1, CreatedAt: n.Task("daily").CreatedAt}
+		ann.Answer(yesterday, n.Must)
+		time.Sleep(model.Day + time.Minute)
+
+		n.AddTasks(`{"user":"ann","id":"daily","data":0}`)
+		ann.Answer(yesterday, n.Must)
+		want(t, n.Task("daily"), model.Pending, 1, "")
+		ann.Answer(task.Answer{ID: "daily", Revision: 1, CreatedAt: n.Task("daily").CreatedAt}, n.Must)
+		want(t, n.Task("daily"), model.Done, 1, "")
+	})
+}
+
 func TestAnInboxTaskWaitsWithNoTurnUntilItExpires(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		first := n.ConnectAs("ann")

@@ -25,6 +25,7 @@ func (r *record) fields(f *codec.Fields) {
 	f.Durations("retry", &r.Retry)
 	codec.IntField(f, "expires", &r.Expires)
 	f.Bool("inbox", &r.Inbox)
+	f.Bool("generated_id", &r.GeneratedID)
 
 	f.String("generation", &r.Generation)
 	f.Time("issued_at", &r.IssuedAt)
@@ -38,6 +39,7 @@ func (r *record) fields(f *codec.Fields) {
 	f.String("data_key", &r.DataKey)
 	codec.IntField(f, "data_size", &r.DataSize)
 	f.Bool("announced", &r.Announced)
+	f.Bool("expired", &r.ExpiredWhileDead)
 }
 
 func (m *message) fields(f *codec.Fields) {

@@ -98,9 +98,6 @@ func (t *Tasks) countWithin(ctx context.Context, index string, scope model.Scope
 // CancelGroup stops the group's tasks within the scope with one write, which workers read before
 // each attempt. It cancels the first of the records, and leaves the rest to a job.
 func (t *Tasks) CancelGroup(ctx context.Context, c model.Cancel, scope model.Scope) error {
-	if err := t.Cluster.Require(ctx, 2, "cancelling a group"); err != nil {
-		return err
-	}
 	stamp, err := t.Stamps(ctx, 1)
 	if err != nil {
 		return err

@@ -61,9 +61,10 @@ func (w *world) store(next *record, _ error) {
 	}
 	c := change{before: w.stored, after: next}
 	if before := c.before; before != nil && before.Revision == next.Revision {
-		lateAck := next.State == model.Done && before.Reason != model.Expired
+		lateAck := next.State == model.Done && !before.expired()
 		cancelledAgain := before.State == model.Cancelled && next.State == model.Cancelled && next.FinishedAt.Equal(before.FinishedAt)
-		reopened := before.State.Final() && !cancelledAgain && (before.State != model.Dead || next.State != model.Cancelled && !lateAck)
+		expiredSince := next.ExpiredWhileDead && !before.ExpiredWhileDead && next.Reason == before.Reason
+		reopened := before.State.Final() && !cancelledAgain && !expiredSince && (before.State != model.Dead || next.State != model.Cancelled && !lateAck)
 		if reopened || next.Attempts < before.Attempts {
 			w.Fatalf("%+v became %+v", before, next)
 		}

@@ -33,6 +33,8 @@ type record struct {
 	DataSize int    `json:"data_size,omitempty"`
 	// Announced marks an inbox task that was sent when it fell due, and needs no message any more.
 	Announced bool `json:"announced,omitempty"`
+	// ExpiredWhileDead marks a task that outlived its expires after it had died for another reason.
+	ExpiredWhileDead bool `json:"expired,omitempty"`
 }
 
 // exists reports whether there is a task on record.
@@ -43,6 +45,16 @@ func (r *record) within(scope model.Scope) bool {
 }
 
 func (r *record) unfinished() bool { return r != nil && !r.State.Final() }
+
+func (r *record) expired() bool {
+	return r.State == model.Dead && (r.Reason == model.Expired || r.ExpiredWhileDead)
+}
+
+// answerable reports whether clients may be showing the task, and an ack would make it done. A task
+// that has used up its attempts stays so until it expires.
+func (r *record) answerable() bool {
+	return r.exists() && r.Ack && (r.State == model.Pending || r.State == model.Dead && !r.expired())
+}
 
 // queued reports whether a message should be on its way to the task's next step.
 func (r *record) queued() bool { return r.unfinished() && !r.Announced }
@@ -131,7 +143,7 @@ func indexes(id string, r *record) []store.IndexEntry {
 	if r.Group != "" {
 		in = append(in, store.IndexEntry{Index: groupIndex(r.State, r.Group), Member: store.Join(listed.Member, r.Target.Channel())})
 	}
-	if r.unfinished() && r.Expires > 0 {
+	if r.awaitsExpiry() {
 		in = append(in, store.Timed(deadlineIndex, r.DueAt.Add(r.Expires), id))
 	}
 	if r.ranked() {

@@ -23,9 +23,6 @@ type retries struct {
 // RetryAll runs the dead tasks that match again, and returns how many they are. It does the first
 // of them, and leaves the rest to a job. A hold, unless it is nil, is for those that can have one.
 func (t *Tasks) RetryAll(ctx context.Context, filter Filter, hold *time.Duration) (count int, err error) {
-	if err := t.Cluster.Require(ctx, 2, "retrying many tasks"); err != nil {
-		return 0, err
-	}
 	stamp, err := t.Stamps(ctx, 1)
 	if err != nil {
 		return 0, err

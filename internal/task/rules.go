@@ -88,7 +88,7 @@ func (rules Rules) add(r *record, p post, now time.Time) (*record, error) {
 	t := model.Task{
 		ID: p.ID, Target: p.Target, Event: p.Event, Data: p.data, Hold: p.Hold, Ack: p.Ack,
 		DueAt: latest(p.At.UTC(), p.ReadAt), MaxRetries: *cmp.Or(p.MaxRetries, &rules.MaxRetries),
-		Group: p.Group, Retry: p.Retry, Expires: p.Expires, Inbox: p.Inbox,
+		Group: p.Group, Retry: p.Retry, Expires: p.Expires, Inbox: p.Inbox, GeneratedID: p.Key == "" && !p.late,
 	}
 	if p.Delay != nil {
 		t.DueAt = p.ReadAt.Add(*p.Delay)
@@ -132,12 +132,23 @@ func (r *record) publishing() bool { return r.State == model.Pending && !r.Ack &
 
 // overdue reports whether the task has expired, and its record has yet to say so.
 func (r *record) overdue(now time.Time) bool {
-	return r.unfinished() && r.Expires > 0 && !now.Before(r.DueAt.Add(r.Expires)) && !r.publishing()
+	return r.awaitsExpiry() && !now.Before(r.DueAt.Add(r.Expires)) && !r.publishing()
+}
+
+// awaitsExpiry reports whether the task has an expires that has yet to take effect. That includes
+// a task that died sooner for another reason, since clients may still be showing it.
+func (r *record) awaitsExpiry() bool {
+	return r.exists() && r.Expires > 0 && (r.unfinished() || r.answerable())
 }
 
 func (rules Rules) expire(r *record, now time.Time) *record {
-	if !r.overdue(now) {
+	switch {
+	case !r.overdue(now):
 		return nil
+	case r.State == model.Dead: // the backend has been told of its death, and why
+		next := *r
+		next.ExpiredWhileDead = true
+		return &next
 	}
 	return rules.die(*r, model.Expired, now)
 }
@@ -202,8 +213,16 @@ func (r *record) canHold() bool { return r.user() != "" && !r.Inbox }
 type Answer struct {
 	User, ID string
 	Revision int // zero for whichever is current
-	Nack     bool
-	Detail   string
+	// CreatedAt, unless it is zero, is that of the task that the client was sent.
+	CreatedAt time.Time
+	Nack      bool
+	Detail    string
+}
+
+// isFor reports whether the answer is for the task as it is now, and not for an earlier revision
+// or for a task that had the id before. Clients know times only to the millisecond.
+func (a Answer) isFor(r *record) bool {
+	return (a.Revision == 0 || a.Revision == r.Revision) && (a.CreatedAt.IsZero() || a.CreatedAt.UnixMilli() == r.CreatedAt.UnixMilli())
 }
 
 func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
@@ -211,16 +230,14 @@ func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
 	case !r.exists() || r.user() != a.User:
 		// One message for both, so that nobody learns which ids others have.
 		return nil, model.Forbidden.Errorf("the token's sub has no task %q", model.Excerpt(a.ID))
-	case !r.Ack || a.Revision != 0 && a.Revision != r.Revision:
+	case !r.Ack || !a.isFor(r):
 		return nil, nil
 	case r.overdue(now):
 		return rules.expire(r, now), nil
-	case r.State == model.Dead && r.Reason != model.Expired && !a.Nack:
+	case r.answerable() && !a.Nack:
 		return rules.finish(*r, model.Done, now), nil
 	case r.State != model.Pending:
 		return nil, nil
-	case !a.Nack:
-		return rules.finish(*r, model.Done, now), nil
 	}
 	next := *r
 	next.Nacked, next.Detail = true, strings.ToValidUTF8(a.Detail[:min(len(a.Detail), maxDetail)], "")
@@ -267,7 +284,7 @@ func endOf(r *record, user string, revision int, now time.Time) model.State {
 		return model.Cancelled // as a replace says
 	case r.State == model.Done || r.State == model.Cancelled:
 		return r.State
-	case r.Reason == model.Expired || r.overdue(now):
+	case r.expired() || r.overdue(now):
 		return model.Dead
 	}
 	return ""

@@ -160,22 +160,6 @@ func TestANodeWithoutTheRuleTellsOfWhatADeadNodeAnnounced(t *testing.T) {
 	})
 }
 
-func TestOccupancyWaitsUntilEveryNodeIsUpgraded(t *testing.T) {
-	withLedger(t, func(t *testing.T, l *ledger) {
-		l.oldNodes.Store(true)
-		n := l.start("room")
-		n.Occupy("room")
-		n.join(t, "ann")
-		n.join(t, "bob").Close()
-		l.wantAfter(time.Second)
-		if records, _, err := n.table.Get(t.Context(), recordID("room", ""), recordID("room", "bob")); err != nil || records[0] != nil || records[1] != nil {
-			t.Fatalf("an older node would take %v for members; %v", records, err)
-		}
-		l.oldNodes.Store(false)
-		l.wantAfter(time.Minute, "channel.occupied {channel:room}", "member.joined {channel:room,user:ann}")
-	})
-}
-
 func TestOnlyTheFirstAndLastSubscriberUnderTheRuleCostTheStoreAnything(t *testing.T) {
 	withLedger(t, func(t *testing.T, l *ledger) {
 		n := l.start("room")

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/thump/thump/internal/channel/fanout"
@@ -42,7 +41,6 @@ type Tracker struct {
 	table      *store.Table[record]
 	unsaved    run.Signal
 	refreshing batch.Group[change, bool]
-	postponed  atomic.Bool // see mayAnnounce
 
 	mu      sync.Mutex
 	local   map[string]local    // by record id
@@ -73,7 +71,6 @@ func New(config Config) *Tracker {
 	saving, following := config.Monitor.Loop("presence saving"), config.Monitor.Loop("presence changes")
 	t.background.Every(saving, time.Hour, t.unsaved, t.saveDirty)
 	t.background.Every(config.Monitor.Loop("presence cleanup"), reapInterval, nil, func(ctx context.Context) error {
-		t.announcePostponed()
 		return t.Cluster.ReapExpired(ctx, t.releaseLease)
 	})
 	if t.wantsUserEvents() || t.Outbox.Wanted(events.OfOccupancy...) {

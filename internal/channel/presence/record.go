@@ -96,7 +96,7 @@ func (t *Tracker) setConnections(tx *store.Tx[record], id, info string, connecti
 		after.Info = info
 	}
 	if after.present() && !s.isUser() && !after.Announced {
-		after.Announced = t.mayAnnounce(s.channel, tx.Format)
+		after.Announced = t.hasOccupancy(model.Target(s.channel))
 		if !after.Announced && s.isChannel() {
 			return
 		}

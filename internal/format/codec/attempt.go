@@ -11,7 +11,7 @@ const maxChecked = 1000
 
 // Attempt adds the fields of an attempt at a task.
 func (w Writer) Attempt(a model.Attempt) Writer {
-	w = w.String("id", a.ID).Int("revision", a.Revision).String("event", a.Event).Int("attempt", a.Number)
+	w = w.String("id", a.ID).Int("revision", a.Revision).String("event", a.Event).Int("attempt", a.Number).Time("created_at", a.CreatedAt)
 	if !a.InboxDueAt.IsZero() {
 		w = w.Bool("inbox", true).Time("due_at", a.InboxDueAt)
 	}
@@ -22,7 +22,8 @@ func (w Writer) Attempt(a model.Attempt) Writer {
 func (o *Object) Attempt() model.Attempt {
 	return model.Attempt{
 		Message:  model.Message{ID: o.String("id"), Event: o.String("event"), Data: o.Raw("data")},
-		Revision: o.Int("revision", math.MaxInt32), Number: o.Int("attempt", math.MaxInt32), InboxDueAt: o.Time("due_at"),
+		Revision: o.Int("revision", math.MaxInt32), Number: o.Int("attempt", math.MaxInt32),
+		CreatedAt: o.Time("created_at"), InboxDueAt: o.Time("due_at"),
 	}
 }
 

@@ -116,9 +116,6 @@ func (s *Schedules) admit(ctx context.Context, r Request) error {
 	if most := s.config.Tasks.MaxTasks; r.users > most {
 		return model.TooLarge.Errorf("task: users has %d, and only %d tasks may be unfinished (--max-tasks)", r.users, most)
 	}
-	if err := s.config.Cluster.Require(ctx, 2, "a schedule"); err != nil {
-		return err
-	}
 	return s.config.Records.Reserve(ctx, recordSize+len(r.Task))
 }
 

@@ -135,7 +135,10 @@ func (c *conn) handleRefresh(request *codec.Object, ref []byte) error {
 
 func (c *conn) handleAnswer(request *codec.Object, nack bool, ref []byte) error {
 	request.Require("id")
-	answer := task.Answer{ID: request.Key("id"), Revision: request.Int("revision", math.MaxInt32), Nack: nack, Detail: request.String("detail")}
+	answer := task.Answer{
+		ID: request.Key("id"), Revision: request.Int("revision", math.MaxInt32), CreatedAt: request.Time("created_at"),
+		Nack: nack, Detail: request.String("detail"),
+	}
 	if err := request.Err(); err != nil {
 		return err
 	}
