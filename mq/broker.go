@@ -2,6 +2,7 @@ package mq
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -39,22 +40,26 @@ type Config struct {
 // A Broker is RabbitMQ, or an equivalent in this process. Its methods, and those of all
 // that it opens, are safe from any goroutine.
 type Broker struct {
-	backend backend
-	log     *slog.Logger
-	close   func() error
+	driver Driver
+	log    *slog.Logger
+	close  func() error
 }
 
-// backend is what RabbitMQ and memory each provide. Configs arrive with their defaults filled in.
-type backend interface {
-	bus(BusConfig) *Bus
-	busPublisher() *Bus
-	queue(name string, cfg QueueConfig) *Queue
-	orderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue
-	topic(name string) *Topic
-	ready() error
-	queuesDown() []string
-	close() error
+// A Driver is what a Broker runs on: RabbitMQ, memory, or a test's stand-in that adds faults.
+// Each method does what the Broker's of that name promises. Configs arrive with their defaults filled in.
+type Driver interface {
+	Bus(BusConfig) Sender[[]byte]
+	BusPublisher() Sender[[]byte]
+	Queue(name string, cfg QueueConfig) Sender[Job]
+	OrderedQueue(name string, cfg OrderedQueueConfig) Sender[Message]
+	Topic(name string) Sender[Event]
+	Ready() error
+	QueuesDown() []string
+	Close() error
 }
+
+// A Sender hands items to a driver, and returns nil once that has taken them all.
+type Sender[T any] func(ctx context.Context, items ...T) error
 
 // Dial returns at once and connects in the background, again and again until
 // Close. Its error is only for a bad Config, and never quotes a URL.
@@ -71,25 +76,26 @@ func Dial(cfg Config) (*Broker, error) {
 		return nil, fmt.Errorf("RabbitMQ reserves the namespace %q; choose another", namespace)
 	}
 	log := cmp.Or(cfg.Logger, slog.Default())
-	return newBroker(startRabbit(addresses, namespace, cfg.Replicate, log), log), nil
+	return Open(startRabbit(addresses, namespace, cfg.Replicate, log), log), nil
 }
 
 // InProcess returns a Broker that lives in this process's memory. Its inboxes
 // never get a message, and its events and invalid jobs go nowhere.
 func InProcess() *Broker {
-	return newBroker(newMemory(), slog.Default())
+	return Open(newMemory(), slog.Default())
 }
 
-func newBroker(b backend, log *slog.Logger) *Broker {
-	return &Broker{backend: b, log: log, close: sync.OnceValue(b.close)}
+// Open returns a Broker on any driver. A handler that panics is reported to log.
+func Open(d Driver, log *slog.Logger) *Broker {
+	return &Broker{driver: d, log: log, close: sync.OnceValue(d.Close)}
 }
 
 // Ready is nil while the broker is connected, takes messages and has its bus. Otherwise it says why
 // not. A queue only has to have been tried once, so one whose node of RabbitMQ is down does not fail it.
-func (b *Broker) Ready() error { return b.backend.ready() }
+func (b *Broker) Ready() error { return b.driver.Ready() }
 
 // QueuesDown names the queues and inboxes that this process has tried and cannot use now.
-func (b *Broker) QueuesDown() []string { return b.backend.queuesDown() }
+func (b *Broker) QueuesDown() []string { return b.driver.QueuesDown() }
 
 // Close ends the handlers' contexts, waits for them and disconnects. It takes a
 // few seconds at worst, and returns an error if a handler is still running then.

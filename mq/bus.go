@@ -28,7 +28,7 @@ type BusConfig struct {
 // misses what is sent while it is cut off, and the oldest of what waits for it
 // once it is 64 MiB behind.
 type Bus struct {
-	publish func(context.Context, [][]byte) error
+	publish Sender[[]byte]
 }
 
 // Bus joins the fanout exchange <namespace>.broadcast, with an exclusive queue
@@ -40,36 +40,36 @@ func (b *Broker) Bus(cfg BusConfig) *Bus {
 	if cfg.Bound == nil {
 		cfg.Bound = func() {}
 	}
-	return b.backend.bus(cfg)
+	return &Bus{b.driver.Bus(cfg)}
 }
 
 // BusPublisher returns a Bus that only publishes to <namespace>.broadcast. It
 // has no queue and receives nothing.
-func (b *Broker) BusPublisher() *Bus { return b.backend.busPublisher() }
+func (b *Broker) BusPublisher() *Bus { return &Bus{b.driver.BusPublisher()} }
 
 // Publish sends the bodies in order, and returns nil once the broker has
 // confirmed them all. The caller must not change them afterwards. With no
 // bodies it tells whether the bus takes messages, at no cost to the broker.
 func (b *Bus) Publish(ctx context.Context, bodies ...[]byte) error {
-	return b.publish(ctx, bodies)
+	return b.publish(ctx, bodies...)
 }
 
-func (r *rabbit) bus(cfg BusConfig) *Bus {
+func (r *rabbit) Bus(cfg BusConfig) Sender[[]byte] {
 	member := &busMember{BusConfig: cfg, exchange: r.name("broadcast"), prefix: r.name("node.")}
 	s := r.newSupervisor(r.main, member.exchange, condition{essential: true})
 	s.start(member)
-	return newBus(s)
+	return busSender(s)
 }
 
-func (r *rabbit) busPublisher() *Bus {
+func (r *rabbit) BusPublisher() Sender[[]byte] {
 	s := r.newSupervisor(r.main, r.name("broadcast"), condition{essential: true})
 	s.start(exchange{s.name, amqp.ExchangeFanout})
-	return newBus(s)
+	return busSender(s)
 }
 
-// newBus publishes to the exchange that s is named for.
-func newBus(s *supervisor) *Bus {
-	return &Bus{publish: func(ctx context.Context, bodies [][]byte) error {
+// busSender publishes to the exchange that s is named for.
+func busSender(s *supervisor) Sender[[]byte] {
+	return func(ctx context.Context, bodies ...[]byte) error {
 		messages := make([]outgoing, len(bodies))
 		for i, body := range bodies {
 			messages[i] = outgoing{exchange: s.name, Publishing: amqp.Publishing{Body: body}}
@@ -78,7 +78,7 @@ func newBus(s *supervisor) *Bus {
 			return err
 		}
 		return nil // the owner of the full queue misses them, and all others have them
-	}}
+	}
 }
 
 // busMember is this process's place on the bus.

@@ -60,16 +60,16 @@ func (b *Broker) OrderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue
 		}
 		return results
 	}
-	return b.backend.orderedQueue(name, cfg)
+	return &OrderedQueue{b.driver.OrderedQueue(name, cfg)}
 }
 
 // An OrderedQueue hands what other programs publish to one process, in order.
 type OrderedQueue struct {
-	forward func(context.Context, []Message) error
+	forward Sender[Message]
 }
 
 // Forward adds messages to the queue, in order, and returns nil once RabbitMQ has
 // stored them all. They arrive with no Expiration.
 func (q *OrderedQueue) Forward(ctx context.Context, messages ...Message) error {
-	return q.forward(ctx, messages)
+	return q.forward(ctx, messages...)
 }

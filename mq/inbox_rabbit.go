@@ -35,7 +35,7 @@ type rabbitInbox struct {
 	expirationSeen, emptyAt time.Time // owned by read
 }
 
-func (r *rabbit) orderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue {
+func (r *rabbit) OrderedQueue(name string, cfg OrderedQueueConfig) Sender[Message] {
 	in := &rabbitInbox{OrderedQueueConfig: cfg}
 	name = r.name(name)
 	if r.replicate {
@@ -44,10 +44,10 @@ func (r *rabbit) orderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue
 	}
 	in.supervisor = r.newSupervisor(r.inboxes(), name, condition{queue: name})
 	in.start(in)
-	return &OrderedQueue{forward: in.forward}
+	return in.forward
 }
 
-func (in *rabbitInbox) forward(ctx context.Context, messages []Message) error {
+func (in *rabbitInbox) forward(ctx context.Context, messages ...Message) error {
 	batch := make([]outgoing, len(messages))
 	for i, message := range messages {
 		publishing, err := fromMessage(message)

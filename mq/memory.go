@@ -8,7 +8,7 @@ import (
 	"github.com/thump/thump/internal/run"
 )
 
-// memory is the backend in memory.
+// memory is the driver that keeps everything in this process.
 type memory struct {
 	workers    *run.Group
 	open       context.Context // ends at close, with errClosed
@@ -28,14 +28,14 @@ func newMemory() *memory {
 	return m
 }
 
-func (m *memory) ready() error { return context.Cause(m.open) }
+func (m *memory) Ready() error { return context.Cause(m.open) }
 
-func (*memory) queuesDown() []string { return nil }
+func (*memory) QueuesDown() []string { return nil }
 
 // sendErr says why nothing can be sent with ctx, or nil.
-func (m *memory) sendErr(ctx context.Context) error { return cmp.Or(m.ready(), context.Cause(ctx)) }
+func (m *memory) sendErr(ctx context.Context) error { return cmp.Or(m.Ready(), context.Cause(ctx)) }
 
-func (m *memory) close() error {
+func (m *memory) Close() error {
 	m.markClosed(errClosed)
 	if !stopWithin(m.workers, closeGrace) {
 		return errStuck
@@ -43,17 +43,17 @@ func (m *memory) close() error {
 	return nil
 }
 
-func (m *memory) bus(cfg BusConfig) *Bus {
+func (m *memory) Bus(cfg BusConfig) Sender[[]byte] {
 	m.busLock <- struct{}{}
 	m.members = append(m.members, cfg)
 	<-m.busLock
 	cfg.Bound()
-	return &Bus{publish: m.broadcast}
+	return m.broadcast
 }
 
-func (m *memory) busPublisher() *Bus { return &Bus{publish: m.broadcast} }
+func (m *memory) BusPublisher() Sender[[]byte] { return m.broadcast }
 
-func (m *memory) broadcast(ctx context.Context, bodies [][]byte) error {
+func (m *memory) broadcast(ctx context.Context, bodies ...[]byte) error {
 	select {
 	case m.busLock <- struct{}{}:
 		defer func() { <-m.busLock }()
@@ -70,7 +70,7 @@ func (m *memory) broadcast(ctx context.Context, bodies [][]byte) error {
 	return nil
 }
 
-func (m *memory) queue(name string, cfg QueueConfig) *Queue {
+func (m *memory) Queue(name string, cfg QueueConfig) Sender[Job] {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	q := m.queues[name]
@@ -84,19 +84,19 @@ func (m *memory) queue(name string, cfg QueueConfig) *Queue {
 			m.workers.Go(func(ctx context.Context) { q.work(ctx, cfg) })
 		}
 	}
-	return &Queue{put: func(ctx context.Context, jobs []Job) error {
+	return func(ctx context.Context, jobs ...Job) error {
 		if err := m.sendErr(ctx); err != nil {
 			return err
 		}
 		q.put(jobs)
 		return nil
-	}}
+	}
 }
 
-func (m *memory) orderedQueue(string, OrderedQueueConfig) *OrderedQueue {
-	return &OrderedQueue{forward: func(ctx context.Context, _ []Message) error { return m.sendErr(ctx) }}
+func (m *memory) OrderedQueue(string, OrderedQueueConfig) Sender[Message] {
+	return func(ctx context.Context, _ ...Message) error { return m.sendErr(ctx) }
 }
 
-func (m *memory) topic(string) *Topic {
-	return &Topic{publish: func(ctx context.Context, _ []Event) error { return m.sendErr(ctx) }}
+func (m *memory) Topic(string) Sender[Event] {
+	return func(ctx context.Context, _ ...Event) error { return m.sendErr(ctx) }
 }

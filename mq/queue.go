@@ -70,7 +70,7 @@ type Delivery struct {
 
 // A Queue gives each job to one handler, at least once.
 type Queue struct {
-	put func(context.Context, []Job) error
+	put Sender[Job]
 }
 
 // Queue opens the durable queue <namespace>.<name>, and the queues named
@@ -96,13 +96,13 @@ func (b *Broker) Queue(name string, cfg QueueConfig) *Queue {
 			return b.recoverPanic(name, func() error { return handle(ctx, d) })
 		}
 	}
-	return b.backend.queue(name, cfg)
+	return &Queue{b.driver.Queue(name, cfg)}
 }
 
 // Put adds jobs, and returns nil once the broker has stored them all. The caller
 // must not change their bodies afterwards. A [RefusedError] names the jobs for
 // which a policy left no room.
-func (q *Queue) Put(ctx context.Context, jobs ...Job) error { return q.put(ctx, jobs) }
+func (q *Queue) Put(ctx context.Context, jobs ...Job) error { return q.put(ctx, jobs...) }
 
 // giveUp says why a job whose attempt failed with err gets no other, or nil if it does.
 func giveUp(err error, retries, maxRetries int) error {

@@ -22,12 +22,12 @@ type rabbitQueue struct {
 	*supervisor
 }
 
-func (r *rabbit) queue(name string, cfg QueueConfig) *Queue {
+func (r *rabbit) Queue(name string, cfg QueueConfig) Sender[Job] {
 	q := r.startQueue(cfg, condition{queue: r.name(name)})
 	if r.replicate {
-		return &Queue{put: withSpares(q).put}
+		return withSpares(q).put
 	}
-	return &Queue{put: q.put}
+	return q.put
 }
 
 // startQueue starts the queue that the condition names.
@@ -37,7 +37,7 @@ func (r *rabbit) startQueue(cfg QueueConfig, c condition) *rabbitQueue {
 	return q
 }
 
-func (q *rabbitQueue) put(ctx context.Context, jobs []Job) error {
+func (q *rabbitQueue) put(ctx context.Context, jobs ...Job) error {
 	now := time.Now()
 	messages := make([]outgoing, len(jobs))
 	for i, job := range jobs {

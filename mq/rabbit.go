@@ -10,7 +10,7 @@ import (
 	"github.com/thump/thump/internal/run"
 )
 
-// rabbit is the backend on RabbitMQ.
+// rabbit is the driver for RabbitMQ.
 type rabbit struct {
 	addresses []address
 	namespace string
@@ -47,11 +47,11 @@ func startRabbit(addresses []address, namespace string, replicate bool, log *slo
 
 func (r *rabbit) name(suffix string) string { return r.namespace + "." + suffix }
 
-func (r *rabbit) ready() error { return cmp.Or(context.Cause(r.open), r.health.ready()) }
+func (r *rabbit) Ready() error { return cmp.Or(context.Cause(r.open), r.health.ready()) }
 
-func (r *rabbit) queuesDown() []string { return r.health.queuesDown() }
+func (r *rabbit) QueuesDown() []string { return r.health.queuesDown() }
 
-func (r *rabbit) close() error {
+func (r *rabbit) Close() error {
 	r.markClosed(errClosed)
 	joined := stopWithin(r.supervisors, closeGrace)
 	stopWithin(r.connector, 3*closeTimeout)

@@ -36,9 +36,9 @@ func withSpares(first *rabbitQueue) *spares {
 	return s
 }
 
-func (s *spares) put(ctx context.Context, jobs []Job) error {
+func (s *spares) put(ctx context.Context, jobs ...Job) error {
 	for q := s.inReach(); ; {
-		err := q.put(ctx, jobs)
+		err := q.put(ctx, jobs...)
 		if !isOutOfReach(err) {
 			return err
 		}

@@ -19,11 +19,11 @@ type Event struct {
 // A Topic publishes events to the queues that other programs have bound to it.
 // An event that matches no binding is dropped.
 type Topic struct {
-	publish func(context.Context, []Event) error
+	publish Sender[Event]
 }
 
 // Topic opens the durable topic exchange <namespace>.<name>.
-func (b *Broker) Topic(name string) *Topic { return b.backend.topic(name) }
+func (b *Broker) Topic(name string) *Topic { return &Topic{b.driver.Topic(name)} }
 
 // Publish sends the events as persistent messages, and returns nil once the
 // broker has confirmed them all. After a [RefusedError] every queue with room has
@@ -34,13 +34,13 @@ func (t *Topic) Publish(ctx context.Context, events ...Event) error {
 			return fmt.Errorf("event %d has a key or id of more than %d bytes", i, maxShortString)
 		}
 	}
-	return t.publish(ctx, events)
+	return t.publish(ctx, events...)
 }
 
-func (r *rabbit) topic(name string) *Topic {
+func (r *rabbit) Topic(name string) Sender[Event] {
 	s := r.newSupervisor(r.main, r.name(name), condition{})
 	s.start(exchange{s.name, amqp.ExchangeTopic})
-	return &Topic{publish: func(ctx context.Context, events []Event) error {
+	return func(ctx context.Context, events ...Event) error {
 		messages := make([]outgoing, len(events))
 		for i, event := range events {
 			messages[i] = outgoing{exchange: s.name, key: event.Key, Publishing: amqp.Publishing{
@@ -51,5 +51,5 @@ func (r *rabbit) topic(name string) *Topic {
 			}}
 		}
 		return s.publish(ctx, messages)
-	}}
+	}
 }
