@@ -33,7 +33,7 @@ var (
 // Settings are those of one app.
 type Settings struct {
 	ID, Key string
-	// Secrets all verify, and the first signs webhooks.
+	// Secrets all verify, and the first signs webhooks and cursors.
 	Secrets           []string
 	ClientEvents      bool
 	SubscriptionCount bool
@@ -49,6 +49,7 @@ type app struct {
 	prefix      string          // of its targets and its users
 	apiKey      *auth.Key       // stands for its backend in logs and metrics
 	webhook     *events.Webhook // nil without a URL
+	cursorKeys  cursorKeys
 	connections atomic.Int64
 }
 
@@ -77,7 +78,11 @@ func (apps *Apps) Add(s Settings) error {
 	case s.MaxConnections < 0:
 		return errors.New("max-connections must be at least 0")
 	}
-	a := &app{Settings: s, prefix: namespace + s.ID + ":", apiKey: &auth.Key{Name: namespace + s.ID}}
+	keys, err := newCursorKeys(s.Secrets)
+	if err != nil {
+		return fmt.Errorf("secret: %w", err)
+	}
+	a := &app{Settings: s, prefix: namespace + s.ID + ":", apiKey: &auth.Key{Name: namespace + s.ID}, cursorKeys: keys}
 	if err := a.openWebhook(); err != nil {
 		return err
 	}

@@ -9,14 +9,6 @@ import (
 	"github.com/thump/thump/internal/model"
 )
 
-// The frames for the add-on in web/thump-pusher.js. An event's cursor comes right before it, and
-// counts once the event has come, so that a connection may end between the two.
-const (
-	nextCursorEvent = "pusher_internal:thump_next"
-	cursorEvent     = "pusher_internal:thump_cursor"
-	resetEvent      = "pusher_internal:thump_reset"
-)
-
 var (
 	emptyData = []byte(`"{}"`)
 	null      = []byte("null")
@@ -51,11 +43,11 @@ func errorFrame(dst []byte, code int, message string) []byte {
 
 // encoder implements [fanout.Encoder].
 type encoder struct {
-	resumes bool // the client has the add-on
+	cursorKeys *cursorKeys // nil unless the client has the add-on, and so is sent cursors
 }
 
 func (e encoder) Name() string {
-	if e.resumes {
+	if e.cursorKeys != nil {
 		return "pusher with cursors"
 	}
 	return "pusher"
@@ -63,8 +55,8 @@ func (e encoder) Name() string {
 
 func (e encoder) Push(frames *fanout.Frames, target model.Target, entry model.Entry) {
 	c := channelOf(target)
-	if e.resumes && entry.Seq > 0 {
-		frames.Add(cursorFrame(frames.Buffer(), nextCursorEvent, c, target.Cursor(entry.Position)))
+	if e.cursorKeys != nil && entry.Seq > 0 {
+		frames.Add(e.cursorKeys.frame(frames.Buffer(), nextCursorEvent, target, target.Cursor(entry.Position)))
 	}
 	event := frame(frames.Buffer(), cmp.Or(entry.Event, "message"), c, entry.Data)
 	if c.isPresence() {
@@ -75,15 +67,11 @@ func (e encoder) Push(frames *fanout.Frames, target model.Target, entry model.En
 
 func (e encoder) Reset(frames *fanout.Frames, target model.Target, at model.Position) {
 	c := channelOf(target)
-	if e.resumes {
-		frames.Add(cursorFrame(frames.Buffer(), resetEvent, c, target.Cursor(at)))
+	if e.cursorKeys != nil {
+		frames.Add(e.cursorKeys.frame(frames.Buffer(), resetEvent, target, target.Cursor(at)))
 	} else {
 		frames.Add(errorFrame(frames.Buffer(), 0, "some events of "+string(c)+" were lost"))
 	}
-}
-
-func cursorFrame(dst []byte, event string, c channel, cursor string) []byte {
-	return frame(dst, event, c, codec.Write(nil).String("cursor", cursor).End()).End()
 }
 
 func (encoder) Join(frames *fanout.Frames, target string, m model.Member) {

@@ -78,8 +78,7 @@ func readMember(o *codec.Object, idField string) (model.Member, error) {
 }
 
 func (c *conn) subscribe(name channel, grant session.Grant) error {
-	start, missed := session.Start{Since: c.cursors[name]}, false
-	delete(c.cursors, name)
+	start, missed := session.Start{Since: c.takeCursor(name)}, false
 	if name.isCache() {
 		start.Last = 1
 		start.NoLast = func() {
@@ -88,8 +87,8 @@ func (c *conn) subscribe(name channel, grant session.Grant) error {
 		}
 	}
 	err := c.session.Subscribe(grant, start, func(cursor string, members *model.Members) {
-		if c.client.Encoder == (encoder{resumes: true}) {
-			c.socket.SendControl(cursorFrame(nil, cursorEvent, name, cursor))
+		if c.resumes() {
+			c.socket.SendControl(c.app.cursorKeys.frame(nil, cursorEvent, grant.Target, cursor))
 		}
 		var data []byte
 		if members != nil {
@@ -116,21 +115,5 @@ func (c *conn) handleUnsubscribe(data *codec.Object) error {
 		defer c.server.counter.changed(c.app, name)
 		return c.session.Unsubscribe(target)
 	}
-	return nil
-}
-
-// handleResume takes the add-on's cursors, and has the client sent those of all that follows.
-func (c *conn) handleResume(data *codec.Object) error {
-	data.Require("cursors")
-	c.cursors = nil
-	switch {
-	case data.Err() != nil:
-		return data.Err()
-	case len(c.session.Channels()) > 0 || c.user != nil:
-		return model.Invalid.Errorf("thump:resume must come before signing in and subscribing")
-	case json.Unmarshal(data.Value("cursors"), &c.cursors) != nil:
-		return model.Invalid.Errorf("cursors must be an object with a string for each channel")
-	}
-	c.client.Encoder = encoder{resumes: true}
 	return nil
 }
