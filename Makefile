@@ -10,8 +10,6 @@ REDIS8        ?= $(CURDIR)/$(TOOLS)/redis8
 VALKEY        ?= $(CURDIR)/$(TOOLS)/valkey
 NODE_MODULES  := node_modules/.package-lock.json
 
-# The slowest start first.
-PACKAGES ?= ./test/... ./...
 TARGET   ?= test
 LISTEN   ?= 127.0.0.1:8080
 DURATION ?= 5m
@@ -19,42 +17,35 @@ SEED     ?= $(shell date +%s)
 FUZZTIME ?= 30s
 VERSION  ?= $(shell git describe --tags --always --dirty)
 
-.PHONY: build test test-quick test-tools test-rabbitmq4 test-redis8 test-valkey test-upgrade test-clusters lint check-deploy cluster chaos soak bench fuzz dist
+.PHONY: build test test-long test-rabbitmq4 test-redis8 test-valkey lint check-deploy cluster chaos soak bench fuzz dist
 
 build:
 	go build -o thump ./cmd/thump
 
-test: test-tools $(NODE_MODULES) $(GOTESTSUM)
-	scripts/test.sh $(GOTESTSUM) $(PACKAGES)
+TEST_PROGRAMS := cc rabbitmq redis nginx haproxy node npm chromium curl php-amqplib pika py-amqp
+run-tests      = go -C test run ./brokers ../scripts/test.sh $(GOTESTSUM) $(1) '$(ONLY)'
 
-# Without brokers or browsers, and so without the tests that need one.
-test-quick:
-	THUMP_TEST_QUICK=1 go test -parallel=8 $$(go list ./... | grep -v /test/)
+test: $(NODE_MODULES) $(GOTESTSUM)
+	@scripts/need.sh $(TEST_PROGRAMS)
+	$(call run-tests,short)
 
-test-tools:
-	@scripts/need.sh cc rabbitmq redis nginx nchan haproxy node npm chromium firefox curl php-amqplib pika py-amqp
+test-long: $(NODE_MODULES) $(GOTESTSUM) $(APIDIFF)
+	@scripts/need.sh $(TEST_PROGRAMS) git firefox nchan
+	$(if $(ONLY),,scripts/check-api.sh $(APIDIFF))
+	$(if $(ONLY),,scripts/released-acceptance.sh)
+	$(call run-tests,long)
 
 test-rabbitmq4: $(RABBITMQ4)/bin/rabbitmq-server
 	THUMP_TEST_AMQP_URL= THUMP_TEST_RABBITMQ_SERVER=$(RABBITMQ4)/lib/rabbitmq/sbin/rabbitmq-server $(MAKE) $(TARGET)
 
 # Both packages have a program named redis-server.
-test-store-on = PATH="$(<D):$$PATH" THUMP_TEST_REDIS_URL= THUMP_TEST_REQUIRE=1 go test ./internal/store -count=1
+test-store-on = PATH="$(<D):$$PATH" THUMP_TEST_REDIS_URL= THUMP_TEST_REQUIRE=1 go test -tags long -count=1 ./internal/store/...
 
 test-redis8: $(REDIS8)/bin/redis-server
 	$(test-store-on)
 
 test-valkey: $(VALKEY)/bin/redis-server
 	$(test-store-on)
-
-test-upgrade: $(APIDIFF)
-	@scripts/need.sh git cc rabbitmq redis
-	scripts/check-api.sh $(APIDIFF)
-	scripts/released-acceptance.sh
-	THUMP_TEST_REQUIRE=1 go test ./test/faults -tags upgrade -run '^TestUpgrade' -race -count=1 -parallel=8
-
-test-clusters:
-	@scripts/need.sh cc rabbitmq redis
-	THUMP_TEST_REQUIRE=1 go test ./test/faults -tags clusters -run '^TestClustered' -count=1 -timeout=20m
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES)
 	@scripts/need.sh git cc
@@ -69,22 +60,24 @@ check-deploy: $(KUSTOMIZE)
 
 cluster:
 	@scripts/need.sh rabbitmq redis nginx
-	@go build -o $(TOOLS)/ ./cmd/thump ./test/cluster
+	@go build -o $(TOOLS)/ ./cmd/thump
+	@go -C test build -o ../$(TOOLS)/ ./cluster
 	@exec $(TOOLS)/cluster -thump $(TOOLS)/thump -listen $(LISTEN) $(if $(CLUSTERED),-clustered)
 
 chaos:
 	@scripts/need.sh cc rabbitmq redis nginx
-	THUMP_TEST_REQUIRE=1 go test ./test/faults $(if $(CLUSTERED),-tags clusters -run TestClusteredChaos,-run TestChaos) \
+	THUMP_TEST_REQUIRE=1 go -C test test ./faults -tags long -run $(if $(CLUSTERED),TestClusteredChaos,TestChaos) \
 		-count=1 -v -timeout=0 -chaos.duration=$(DURATION) -chaos.seed=$(SEED)
 
 soak: DURATION = 10m
 soak:
 	@scripts/need.sh rabbitmq redis
-	THUMP_TEST_REQUIRE=1 go test ./test/faults -run TestSoak -count=1 -v -timeout=0 -soak.duration=$(DURATION)
+	THUMP_TEST_REQUIRE=1 go -C test test ./faults -tags long -run TestSoak -count=1 -v -timeout=0 -soak.duration=$(DURATION)
 
 bench:
 	@scripts/need.sh git rabbitmq redis nginx nchan
-	go run ./test/bench $(ARGS)
+	@go -C test build -o ../$(TOOLS)/ ./bench
+	$(TOOLS)/bench $(ARGS)
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)

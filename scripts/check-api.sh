@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: check-api.sh APIDIFF
-# Fails if a public package has changed in a way that breaks a program written for the release.
+# Fails if a promised package has changed in a way that breaks a program written for the release.
 set -euo pipefail
 
 apidiff=$(realpath "$1")
@@ -9,7 +9,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 status=0
-for package in server hub mq client web; do
+for package in client server; do
 	(cd "$released/source" && "$apidiff" -w "$scratch/$package" "./$package")
 	# apidiff exits with 0 whatever it finds.
 	changes=$("$apidiff" -incompatible "$scratch/$package" "./$package")

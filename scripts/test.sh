@@ -1,42 +1,63 @@
 #!/usr/bin/env bash
-# Usage: test.sh GOTESTSUM PACKAGE...
-# Runs the tests with the race detector, and fails if any is skipped.
+# Usage: test.sh GOTESTSUM short|long [PATTERN]
+# Runs one suite in both modules, and fails if a test is skipped. The long suite is the tests in files
+# with the build tag long, and the short suite is all others. PATTERN selects packages by directory.
 set -euo pipefail
+cd "$(dirname "$0")/.."
 
-gotestsum=$1
-shift
-events=$(mktemp -d)
-trap 'rm -rf "$events"' EXIT
-packages=$(go list "$@" | awk '!seen[$0]++')
+gotestsum=$(realpath "$1") suite=$2 pattern=${3-}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
 
-# Tests that build programs find them compiled, so that no compiler starves a running node.
-# shellcheck disable=SC2086 # one word a package
-go list -race -export -test -deps ./cmd/thump $packages >/dev/null
-go list -export -deps ./cmd/thump ./test/cluster >/dev/null
-if grep -q '/test/bench$' <<<"$packages"; then
-	go -C test/bench/centrifuge list -export -deps >/dev/null
+# -count=1: the cache knows nothing of the brokers and binaries that a test starts. make lint runs vet.
+flags=(-count=1 -vet=off)
+if [ "$suite" = long ]; then
+	export GOFLAGS="${GOFLAGS-} -tags=long"
+	files=$(grep -rlE '^//go:build .*\blong\b' --include='*_test.go' --exclude-dir={.tools,node_modules} .)
+	names=$(xargs grep -hoE '^func Test\w+' <<<"$files" | cut -c6- | paste -sd'|')
+	flags+=(-run "^($names)\$" -timeout=40m -p=2)
+else
+	files=$(find . -name .tools -prune -o -name node_modules -prune -o -name '*_test.go' -print)
+	flags+=(-timeout=10m -p=3)
 fi
-
-# phase NAME TESTS_AT_ONCE GREP_ARGUMENT... runs the packages that grep selects.
-# -count=1: the cache knows nothing of the brokers and binaries that a test starts.
-export THUMP_TEST_REQUIRE=1
-status=0
-phase() {
-	local name=$1 parallel=$2 selected
-	shift 2
-	selected=$(grep -E "$@" <<<"$packages") || return 0
-	# shellcheck disable=SC2086 # one word a package
-	go run ./test/brokers "$gotestsum" --format pkgname --format-hide-empty-pkg --jsonfile "$events/$name" -- \
-		-race -count=1 -p=2 -parallel="$parallel" -timeout=20m $selected || status=1
+packages=$(xargs dirname <<<"$files" | sort -u | grep -E -- "$pattern") || {
+	echo "No package of the $suite suite matches $pattern." >&2
+	exit 1
 }
 
-# Most tests wait, so more run at once than a small machine has cores. Browsers do not,
-# and the fault suite holds nodes to their five-second answers: each has the machine to itself.
-phase others 8 -v '/test/(browser|faults)$'
-phase browser 3 '/test/browser$'
-phase faults 6 '/test/faults$'
+# Every node has the race detector, and so do the tests beside the code. The tests in test/ go without:
+# they are the nodes' clients, or a simulation whose time is better spent on more seeds.
+export THUMP_TEST_BINARY=$scratch/thump THUMP_TEST_REQUIRE=1
+go build -race -buildvcs=false -o "$THUMP_TEST_BINARY" ./cmd/thump
+# All is compiled first, so that no compiler starves a running node.
+go list -race -export -test -deps ./... >/dev/null
+go -C test list -export -test -deps ./... ../cmd/thump ../examples/... >/dev/null
+if [ "$suite" = long ]; then go -C test/bench/centrifuge list -export -deps >/dev/null; fi
 
-if grep -rq '"Action":"skip","Package":"[^"]*","Test"' "$events"; then
+status=0
+# run MODULE PACKAGES FLAG...
+run() {
+	local module=$1 selected=$2
+	shift 2
+	[ -n "$selected" ] || return 0
+	# shellcheck disable=SC2086 # one word a package
+	(cd "$module" && "$gotestsum" --format pkgname --format-hide-empty-pkg --jsonfile "$(mktemp "$scratch/events.XXXX")" -- \
+		"${flags[@]}" "$@" $selected) || status=1
+}
+in_test() { sed -n 's|^\./test/|./|p' <<<"$packages" | grep -E "$@"; }
+
+# Most tests wait, so more run at once than a small machine has cores. Browsers do not wait, and the
+# long faults hold nodes to their promises about time: each has the machine to itself.
+run . "$(grep -v '^\./test/' <<<"$packages")" -race -parallel=8
+if [ "$suite" = long ]; then
+	run test "$(in_test -v '^./(browser|faults)$')" -parallel=6
+	run test "$(in_test '^./faults$')" -parallel=6
+else
+	run test "$(in_test -v '^./browser$')" -parallel=8
+fi
+run test "$(in_test '^./browser$')" -parallel=3
+
+if grep -q '"Action":"skip","Package":"[^"]*","Test"' "$scratch"/events.*; then
 	echo "A skipped test counts as a failure here; see \"Skipped\" above." >&2
 	status=1
 fi

@@ -15,7 +15,7 @@ concurrency:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     # Debian, because Ubuntu packages Chromium only as a snap.
     container:
       image: golang:1.26-bookworm
@@ -23,7 +23,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # make test-upgrade builds the released commit
+          fetch-depth: 0 # make test-long builds the released commits
       - uses: actions/setup-node@v4
         with:
           node-version: 22

@@ -21,9 +21,6 @@ func noteSkip(cause error) {
 
 // reportSkips writes to the terminal, because `go test ./...` drops the output of a package that passes.
 func reportSkips() {
-	if quick {
-		return
-	}
 	terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0)
 	if err != nil {
 		return

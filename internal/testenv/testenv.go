@@ -8,7 +8,6 @@
 //	THUMP_TEST_REDIS_URL        likewise, a Redis
 //	THUMP_TEST_RABBITMQ_SERVER  the rabbitmq-server script that private brokers run
 //	THUMP_TEST_REQUIRE=1        a missing program fails a test instead of skipping it
-//	THUMP_TEST_QUICK=1          every program counts as missing
 package testenv
 
 import (
@@ -28,8 +27,6 @@ import (
 
 // ErrNotInstalled is wrapped by the error for a program that cannot be found.
 var ErrNotInstalled = errors.New("not installed")
-
-var quick = os.Getenv("THUMP_TEST_QUICK") == "1"
 
 var atExit struct {
 	sync.Mutex
@@ -141,7 +138,7 @@ func FindProgram(name string) (string, error) {
 
 func firstProgram(candidates ...string) (string, error) {
 	for _, candidate := range candidates {
-		if path, err := exec.LookPath(candidate); err == nil && !quick {
+		if path, err := exec.LookPath(candidate); err == nil {
 			return path, nil
 		}
 	}

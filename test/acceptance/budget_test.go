@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && long
 
 package acceptance
 
@@ -108,36 +108,4 @@ func TestStalledSendersStarveNoSmallerRequest(t *testing.T) {
 
 	testenv.Require(t, stalled.Close())
 	harness.Eventually(t, "room again", func() bool { return n.Post("/v1/pushes", largest(`"channel":"a"`)).Status == http.StatusOK })
-}
-
-func TestAnObjectWithAMillionFieldsIsRefusedCheaply(t *testing.T) {
-	t.Parallel()
-	n := harness.Single(t, "--max-client-message=8MiB")
-	fields := strings.Repeat(`,"a":0`, 1_000_000) + "}"
-	cheap := func(door string, send func()) {
-		before := n.Metric("go_memstats_alloc_bytes_total")
-		send()
-		// Reading the bytes takes a few times their size, and listing the fields would take fifty.
-		if allocated := n.Metric("go_memstats_alloc_bytes_total") - before; allocated > 8*float64(len(fields)) {
-			t.Errorf("%s allocated %.0f bytes", door, allocated)
-		}
-	}
-	for _, path := range []string{"/v1/pushes", "/v1/tasks", "/v1/tokens", "/v1/users/ann/disconnect"} {
-		cheap(path, func() {
-			refused(t, n.Post(path, `{"user":"ann"`+fields), http.StatusBadRequest, "invalid", "over 100 fields")
-		})
-	}
-	cheap("a list of grants", func() {
-		body := `{"user":"ann","channels":["a"` + strings.Repeat(`,"a"`, 1_000_000) + "]}"
-		refused(t, n.Post("/v1/tokens", body), http.StatusBadRequest, "invalid", "over 32 KiB")
-	})
-	s := signIn(n, "ann")
-	cheap("a frame", func() {
-		s.Send(`{"type":"ping"` + fields)
-		denied(t, s, "invalid", "over 100 fields")
-	})
-	cheap("a token", func() {
-		s.Send(object{"type": "refresh", "token": n.Sign(object{"sub": "ann", "a": make([]int, 1_000_000)})})
-		denied(t, s, "forbidden", "over 32 KiB")
-	})
 }

@@ -15,29 +15,36 @@ import (
 type channelCount struct {
 	Channel     string
 	Subscribers int
-	Unanswered  []string
 }
 
-func countOf(n *harness.Node, channel string) (count channelCount) {
-	n.Get("/v1/channels/" + url.PathEscape(channel)).Want(http.StatusOK).Decode(&count)
+// askEveryNode repeats a request until no node was too slow to be counted in its answer.
+func askEveryNode(t testing.TB, n *harness.Node, path string) (r harness.Response) {
+	t.Helper()
+	harness.Eventually(t, "every node to answer "+path, func() bool {
+		r = n.Get(path).Want(http.StatusOK)
+		return r.Object()["unanswered"] == nil
+	})
+	return r
+}
+
+func countOf(t testing.TB, n *harness.Node, channel string) (count channelCount) {
+	t.Helper()
+	askEveryNode(t, n, "/v1/channels/"+url.PathEscape(channel)).Decode(&count)
 	return count
 }
 
 func awaitSubscribers(t testing.TB, n *harness.Node, channel string, want int) {
 	t.Helper()
-	harness.Eventually(t, fmt.Sprint(want, " subscribers"), func() bool {
-		count := countOf(n, channel)
-		return count.Subscribers == want && count.Unanswered == nil
-	})
+	harness.Eventually(t, fmt.Sprint(want, " subscribers"), func() bool { return countOf(t, n, channel).Subscribers == want })
 }
 
 // channelsOf returns a list as "name=subscribers …", and the query for its next page.
-func channelsOf(n *harness.Node, query string) (list, next string) {
+func channelsOf(t testing.TB, n *harness.Node, query string) (list, next string) {
 	var page struct {
 		Channels []channelCount
 		Next     string
 	}
-	n.Get("/v1/channels?" + query).Want(http.StatusOK).Decode(&page)
+	askEveryNode(t, n, "/v1/channels?"+query).Decode(&page)
 	for _, c := range page.Channels {
 		list += fmt.Sprint(c.Channel, "=", c.Subscribers, " ")
 	}
@@ -68,19 +75,19 @@ const shopKey = "shop-key-0123456789abcdef0123456789abcdef"
 
 func subscribersAreCountedOnEveryNode(p pair) {
 	const channel = "public:a/b 中%"
-	equal(p, "unused", string(p.a.Get("/v1/channels/unused").Body), `{"channel":"unused","subscribers":0}`+"\n")
+	equal(p, "unused", string(askEveryNode(p, p.a, "/v1/channels/unused").Body), `{"channel":"unused","subscribers":0}`+"\n")
 	listen(p.a, channel)
 	again, gone := listen(p.b, channel), listen(p.b, channel)
 	subscribe(again, channel)
-	equal(p, "count", countOf(p.a, channel), channelCount{Channel: channel, Subscribers: 3})
+	equal(p, "count", countOf(p, p.a, channel), channelCount{Channel: channel, Subscribers: 3})
 	gone.Close()
 	awaitSubscribers(p, p.a, channel, 2)
 
 	signIn(p.b, p.name("u"))
-	if countOf(p.a, "@all").Subscribers == 0 {
+	if countOf(p, p.a, "@all").Subscribers == 0 {
 		p.Error("@all has no subscriber")
 	}
-	if list, _ := channelsOf(p.a, "prefix=@"); !strings.HasPrefix(list, "@all=") || strings.Contains(list, " ") {
+	if list, _ := channelsOf(p, p.a, "prefix=@"); !strings.HasPrefix(list, "@all=") || strings.Contains(list, " ") {
 		p.Errorf("listed %s", list)
 	}
 }
@@ -88,11 +95,11 @@ func subscribersAreCountedOnEveryNode(p pair) {
 func theTopCountsAllNodes(p pair) {
 	listenToMany(p.a, "public:top:", 0, 300)
 	listenToMany(p.b, "public:top:", 299, 600)
-	top, _ := channelsOf(p.a, "prefix=public:top:&sort=subscribers&limit=2")
+	top, _ := channelsOf(p, p.a, "prefix=public:top:&sort=subscribers&limit=2")
 	equal(p, "top", top, "public:top:000299=2 public:top:000000=1")
 
-	first, next := channelsOf(p.a, "prefix=public:top:&limit=299")
-	second, _ := channelsOf(p.b, "prefix=public:top:&limit=2&after="+next)
+	first, next := channelsOf(p, p.a, "prefix=public:top:&limit=299")
+	second, _ := channelsOf(p, p.b, "prefix=public:top:&limit=2&after="+next)
 	equal(p, "first page", strings.Count(first, "=1"), 299)
 	equal(p, "second page", second, "public:top:000299=2 public:top:000300=1")
 
@@ -113,7 +120,7 @@ func aKeySeesOnlyItsChannels(p pair) {
 	equal(p, "entries", len(awaitTimeline(p, p.b, p.name("u"), 1)), 1)
 
 	p.a.APIKey = shopKey
-	list, _ := channelsOf(p.a, "sort=subscribers")
+	list, _ := channelsOf(p, p.a, "sort=subscribers")
 	equal(p, "list", list, "public:shop:1=1")
 	refused(p, p.a.Get("/v1/channels/public:secret"), http.StatusForbidden, "forbidden", "public:secret")
 }
@@ -127,25 +134,36 @@ func badChannelQueriesAreRefused(p pair) {
 	}
 }
 
-func TestANodeThatDoesNotAnswerIsNamedUntilItsLeaseEnds(t *testing.T) {
-	t.Parallel()
+// threeListeningNodes returns nodes that each have one subscriber of public:a. The last is named c.
+func threeListeningNodes(t *testing.T) (a, b, c *harness.Node) {
 	cluster := harness.NewCluster(t)
-	a, b, c := cluster.Start(), cluster.Start(), cluster.Start("--node-name=c")
+	a, b, c = cluster.Start(), cluster.Start(), cluster.Start("--node-name=c")
 	for _, n := range []*harness.Node{a, b, c} {
 		listen(n, "public:a")
 	}
 	awaitSubscribers(t, a, "public:a", 3)
-	without := channelCount{Channel: "public:a", Subscribers: 2, Unanswered: []string{"c"}}
+	return a, b, c
+}
 
-	c.Freeze()
-	equal(t, "frozen", countOf(a, "public:a"), without)
+// namesC reports whether a's count and b's list both leave out c's subscriber, and say so.
+func namesC(a, b *harness.Node) bool {
+	return strings.Contains(string(a.Get("/v1/channels/public:a").Body), `"subscribers":2,"unanswered":["c"]`) &&
+		strings.Contains(string(b.Get("/v1/channels?sort=subscribers").Body), `"subscribers":2,"pushes_per_second":0}],"unanswered":["c"]`)
+}
+
+func TestANodeThatDoesNotAnswerIsNamedUntilItsLeaseEnds(t *testing.T) {
+	t.Parallel()
+	a, b, c := threeListeningNodes(t)
+	// On a slow machine the lease may end before the questions are asked. Then c gets a new one first.
+	harness.Eventually(t, "the frozen node to be named", func() bool {
+		c.Thaw()
+		awaitSubscribers(t, a, "public:a", 3)
+		c.Freeze()
+		return namesC(a, b)
+	})
+	awaitSubscribers(t, a, "public:a", 2)
 	c.Thaw()
 	awaitSubscribers(t, a, "public:a", 3)
-
-	c.Kill()
-	equal(t, "killed", countOf(a, "public:a"), without)
-	contains(t, string(b.Get("/v1/channels?sort=subscribers").Body), `"subscribers":2,"pushes_per_second":0}],"unanswered":["c"]`)
-	awaitSubscribers(t, a, "public:a", 2)
 }
 
 // BenchmarkListingChannels lists from 100,000 channels on two nodes. They have one subscriber each,

@@ -101,15 +101,20 @@ func TestEventsGoToTheExchangeWhateverTheWebhookDoes(t *testing.T) {
 	_, err := rabbit.QueueDeclare(cluster.Namespace+".mine", false, false, true, false, nil)
 	testenv.Require(t, err)
 	testenv.Require(t, rabbit.QueueBind(cluster.Namespace+".mine", "#", cluster.Namespace+".events", false, nil))
+	seen := map[string]bool{} // an event that is slow to be confirmed is sent again
 	expect := func(want string) {
 		d, got := rabbit.take("mine"), event{}
+		for seen[d.MessageId] {
+			d = rabbit.take("mine")
+		}
+		seen[d.MessageId] = true
 		testenv.Require(t, json.Unmarshal(d.Body, &got))
 		equal(t, "event", []string{got.String(), d.RoutingKey, d.MessageId}, []string{want, got.Type, got.ID})
 	}
 
 	s := signIn(n, "u")
 	expect("user.online u")
-	schedule(n, object{"user": "u", "id": "a", "max_retries": 100})
+	schedule(n, object{"user": "u", "id": "a", "retry": []string{"1h"}})
 	s.Send(object{"type": "ack", "id": s.Expect("task").ID})
 	expect("task.done a")
 	schedule(n, object{"user": "u", "id": "b", "max_retries": 0})
@@ -129,83 +134,10 @@ func TestAWebhookThatWasDownGetsEveryEventDespiteARestart(t *testing.T) {
 		schedule(n, object{"user": "v", "id": "b", "max_retries": 0})
 		awaitState(t, n, "b", "dead")
 		harness.Eventually(t, "retries", func() bool { return hook.calls.Load() >= 4 })
-		equal(t, "log lines", strings.Count(n.Log(), "the webhook is down"), 1)
+		n.AwaitLog("the webhook is down")
 		n.Kill()
 		n.Restart()
 		hook.status.Store(0)
 		hook.await("task.dead b", "task.done a")
 	}, "--retry-interval=100ms")
-}
-
-func TestAReloadOrARollingRestartSendsNoOfflineEvent(t *testing.T) {
-	t.Parallel()
-	harness.BothModes(t, func(t *testing.T, cluster *harness.Cluster) {
-		hook := newEndpoint(t, "user.*")
-		a, b := cluster.Start(hook.flags...), cluster.Start(hook.flags...)
-		signIn(a, "stays").Close()
-		awaitConnections(t, b, "stays", 0)
-		s := signIn(a, "stays")
-		hook.await("user.online stays")
-
-		a.Stop()
-		equal(t, "close code", s.Closed(), 1012)
-		if cluster.IsSingle() {
-			a.Restart()
-		}
-		signIn(b, "stays")
-		// An offline event for the first user would come before this one's.
-		signIn(b, "goes").Close()
-		hook.await("user.offline goes", "user.online goes", "user.online stays")
-	})
-}
-
-func TestTheUsersOfAKilledNodeLeaveUnlessTheyHaveAnotherTab(t *testing.T) {
-	t.Parallel()
-	const channel = "presence:a"
-	hook := newEndpoint(t, "user.offline")
-	cluster := harness.NewCluster(t, hook.flags...)
-	doomed, survivor := cluster.Start("--node-name=doomed"), cluster.Start("--node-name=survivor")
-	subscribe(signIn(doomed, "gone", channel), channel)
-	subscribe(signIn(doomed, "tabs", channel), channel)
-	s := signIn(survivor, "tabs", channel)
-	subscribe(s, channel)
-	contains(t, string(survivor.Get("/v1/nodes").Body), `"doomed"`)
-
-	doomed.Kill()
-	equal(t, "who left", s.Expect("leave").User, "gone")
-	hook.await("user.offline gone")
-	equal(t, "members", members(survivor, channel), `{"members":[{"user":"tabs"}]}`)
-	awaitConnections(t, survivor, "tabs", 1)
-	equal(t, "nodes", len(survivor.Get("/v1/nodes").Object()["nodes"].([]any)), 1)
-}
-
-func TestASingleNodeTellsWhoWentWithItsCrash(t *testing.T) {
-	t.Parallel()
-	hook := newEndpoint(t, "user.offline")
-	n := harness.Single(t, hook.flags...)
-	signIn(n, "gone")
-	signIn(n, "back")
-	n.Kill()
-	n.Restart()
-	signIn(n, "back")
-	hook.await("user.offline gone")
-	awaitConnections(t, n, "back", 1)
-}
-
-func TestANodeFrozenPastItsLeaseShowsItsUsersAgain(t *testing.T) {
-	t.Parallel()
-	const channel = "presence:a"
-	cluster := harness.NewCluster(t)
-	frozen, other := cluster.Start(), cluster.Start()
-	sleeper, watcher := signIn(frozen, "sleeper", channel), signIn(other, "watcher", channel)
-	subscribe(sleeper, channel)
-	subscribe(watcher, channel)
-
-	frozen.Freeze()
-	equal(t, "who left", watcher.Expect("leave").User, "sleeper")
-	awaitConnections(t, other, "sleeper", 0)
-	frozen.Thaw()
-	equal(t, "who joined", watcher.Expect("join").User, "sleeper")
-	awaitConnections(t, other, "sleeper", 1)
-	sleeper.Sync()
 }

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -83,7 +84,7 @@ func TestBodiesAsClientsSendThem(t *testing.T) {
 			t.Errorf("%s: got %d %.200s", c.name, status, answer)
 		}
 	}
-	equal(t, "bytes in flight", n.Metric("thump_http_in_flight_bytes"), 0)
+	harness.Eventually(t, "no bytes in flight", func() bool { return n.Metric("thump_http_in_flight_bytes") == 0 })
 }
 
 func TestCredentialsAreReadOrReported(t *testing.T) {
@@ -192,9 +193,11 @@ func TestPropertiesAsLibrariesSetThem(t *testing.T) {
 	harness.Eventually(t, "the task that waited", func() bool { return n.Get("/v1/tasks/waited").Status == http.StatusOK })
 	equal(t, "a warning", strings.Contains(n.Log(), "publisher's clock"), false)
 
-	time.Sleep(time.Second) // the node sees the queue empty
-	equal(t, "with an old timestamp", dueIn("old", time.Now().Add(-20*time.Minute)), 40*time.Minute)
-	n.AwaitLog("publisher's clock")
+	// The node blames a publisher only once it has seen the queue empty.
+	harness.Eventually(t, "a warning", func() bool {
+		equal(t, "with an old timestamp", dueIn(rand.Text(), time.Now().Add(-20*time.Minute)), 40*time.Minute)
+		return strings.Contains(n.Log(), "publisher's clock")
+	})
 }
 
 func TestEachWebhookSecretSigns(t *testing.T) {
@@ -215,4 +218,36 @@ func TestEachWebhookSecretSigns(t *testing.T) {
 	for range secrets {
 		testenv.Require(t, <-verdicts)
 	}
+}
+
+func TestAnObjectWithAMillionFieldsIsRefusedCheaply(t *testing.T) {
+	t.Parallel()
+	n := harness.Single(t, "--max-client-message=8MiB")
+	fields := strings.Repeat(`,"a":0`, 1_000_000) + "}"
+	cheap := func(route string, send func()) {
+		before := n.Metric("go_memstats_alloc_bytes_total")
+		send()
+		// Reading the bytes takes a few times their size, and listing the fields would take fifty.
+		if allocated := n.Metric("go_memstats_alloc_bytes_total") - before; allocated > 8*float64(len(fields)) {
+			t.Errorf("%s allocated %.0f bytes", route, allocated)
+		}
+	}
+	for _, path := range []string{"/v1/pushes", "/v1/tasks", "/v1/tokens", "/v1/users/ann/disconnect"} {
+		cheap(path, func() {
+			refused(t, n.Post(path, `{"user":"ann"`+fields), http.StatusBadRequest, "invalid", "over 100 fields")
+		})
+	}
+	cheap("a list of grants", func() {
+		body := `{"user":"ann","channels":["a"` + strings.Repeat(`,"a"`, 1_000_000) + "]}"
+		refused(t, n.Post("/v1/tokens", body), http.StatusBadRequest, "invalid", "over 32 KiB")
+	})
+	s := signIn(n, "ann")
+	cheap("a frame", func() {
+		s.Send(`{"type":"ping"` + fields)
+		denied(t, s, "invalid", "over 100 fields")
+	})
+	cheap("a token", func() {
+		s.Send(object{"type": "refresh", "token": n.Sign(object{"sub": "ann", "a": make([]int, 1_000_000)})})
+		denied(t, s, "forbidden", "over 32 KiB")
+	})
 }

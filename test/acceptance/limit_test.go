@@ -4,12 +4,8 @@ package acceptance
 
 import (
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -51,7 +47,7 @@ func TestABadFrameIsAnErrorOrACloseCode(t *testing.T) {
 
 func TestAcksOfTasksDoNotCountAgainstTheRate(t *testing.T) {
 	t.Parallel()
-	n := harness.Single(t, "--client-rate=1", "--client-burst=3")
+	n := harness.Single(t, "--client-rate=0.01", "--client-burst=3")
 	s := signIn(n, "u")
 	for range 20 {
 		n.Post("/v1/tasks", object{"user": "u", "data": 1}).Want(http.StatusAccepted)
@@ -77,62 +73,11 @@ func TestAFullNodeRefusesUntilAClientLeaves(t *testing.T) {
 	})
 }
 
-func TestAClientThatStopsReadingIsClosedAndResumesAtItsOwnPace(t *testing.T) {
-	t.Parallel()
-	n := harness.Single(t, "--max-unsent=1MiB")
-	frozen, err := n.Connect(t.Context(), "channel=public:a", nil)
-	testenv.Require(t, err)
-	defer frozen.Close()
-	_, _ = harness.ReadFrame(frozen)
-	first, _ := harness.ReadFrame(frozen)
-
-	healthy, sent := listen(n, "public:a"), 0
-	for ; n.Metric(`thump_connections_dropped_total{reason="slow"}`) == 0; sent++ {
-		n.Publish("public:a", strings.Repeat("x", 200<<10))
-		healthy.Expect("push")
-	}
-	equal(t, "close code", harness.NewSocket(t, frozen).Closed(), 4008)
-
-	// The replay is several times what may be unsent.
-	s := resume(n, "public:a", first.Cursor)
-	s.Expect("subscribed")
-	for range sent {
-		s.Expect("push")
-	}
-}
-
 func TestAClientThatAnswersNoPingIsClosed(t *testing.T) {
 	t.Parallel()
 	n := harness.Single(t, "--ping-interval=1s")
-	answering := listen(n, "public:a")
 	silent, err := n.Connect(t.Context(), "", nil)
 	testenv.Require(t, err)
 	silent.SetPingHandler(func(string) error { return nil })
 	equal(t, "close code", harness.NewSocket(t, silent).Closed(), 1001)
-	answering.Sync()
-}
-
-func TestARequestThatNeverFinishesIsEndedAndDisturbsNobody(t *testing.T) {
-	t.Parallel()
-	n := harness.Single(t)
-	const post = "POST /v1/pushes HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer " + harness.APIKey + "\r\nContent-Length: "
-	answers := map[net.Conn]string{}
-	for request, answer := range map[string]string{
-		"GET /ws HTTP/1.1\r\nHo": "",
-		post + "100\r\n\r\n{":    "did not arrive whole",
-		post + "9000000\r\n\r\n": "too_large",
-	} {
-		conn, err := net.Dial("tcp", n.Addr)
-		testenv.Require(t, err)
-		defer conn.Close()
-		fmt.Fprint(conn, request)
-		conn.SetDeadline(time.Now().Add(harness.Patience))
-		answers[conn] = answer
-	}
-	n.Publish("public:a", 1)
-	for conn, want := range answers {
-		got, err := io.ReadAll(conn)
-		testenv.Require(t, err)
-		contains(t, string(got), want)
-	}
 }

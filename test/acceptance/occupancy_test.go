@@ -94,33 +94,11 @@ func TestTheBackendHearsOfTheFirstAndLastSubscriber(t *testing.T) {
 		subscribe(ann, "presence:watched")
 		w.await("channel.occupied presence:watched", "channel.occupied public:watched", "member.joined presence:watched ann")
 
-		// A reload that lands on another node. Its events would come before those of the later close.
+		// Another node still has a subscriber. An event for this close would come before those of the next.
+		listen(b, "public:watched").Sync()
 		first.Close()
-		awaitSubscribers(t, a, "public:watched", 0)
-		listen(b, "public:watched")
 		ann.Close()
 		w.await("channel.vacated presence:watched", "member.left presence:watched ann")
-	})
-}
-
-func TestWhatAKilledNodeOccupiedIsVacated(t *testing.T) {
-	t.Parallel()
-	harness.BothModes(t, func(t *testing.T, cluster *harness.Cluster) {
-		w := newWatcher(t)
-		a, b := cluster.Start(w.flags...), cluster.Start(w.flags...)
-		listen(a, "public:watched")
-		bob := signIn(b, "bob", "presence:*")
-		subscribe(bob, "public:watched")
-		subscribe(bob, "presence:watched")
-		bob.Sync()
-		w.await("channel.occupied presence:watched", "channel.occupied public:watched", "member.joined presence:watched bob")
-
-		b.Kill()
-		if cluster.IsSingle() {
-			b.Restart()
-			listen(a, "public:watched")
-		}
-		w.await("channel.vacated presence:watched", "member.left presence:watched bob")
 	})
 }
 

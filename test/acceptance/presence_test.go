@@ -68,7 +68,7 @@ func aRevokedTokenHasNoWayBack(p pair) {
 	p.a.Post("/v1/users/"+user+"/disconnect", object{"revoke": true}).Want(http.StatusNoContent)
 	fresh := issue(p.a, object{"user": user})
 	equal(p, "close code", s.Closed(), 4003)
-	for _, token := range []string{old, p.a.Sign(object{"sub": user, "exp": soon(60)})} {
+	for _, token := range []string{old, p.a.Sign(object{"sub": user, "exp": soon(3600)})} {
 		equal(p, "close code", p.b.Dial("token="+token).Closed(), 4001)
 	}
 

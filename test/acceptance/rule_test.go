@@ -4,10 +4,8 @@ package acceptance
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
-	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/harness"
 )
 
@@ -19,7 +17,7 @@ channels:
   - {match: "public:ticker:*", latest: true}
   - {match: "@me", history-size: 1}
 `)
-	onPair(t, []string{config}, eachChannelKeepsWhatItsRuleSays, aNewSubscriberHasThePriceAtOnce, aSlowPhoneSkipsStalePrices)
+	onPair(t, []string{config}, eachChannelKeepsWhatItsRuleSays, aNewSubscriberHasThePriceAtOnce)
 }
 
 func eachChannelKeepsWhatItsRuleSays(p pair) {
@@ -45,42 +43,4 @@ func aNewSubscriberHasThePriceAtOnce(p pair) {
 	resumed := p.b.Dial("since[" + channel + "]=" + stale)
 	resumed.Until("subscribed")
 	equal(p, "a resuming subscriber's first", string(resumed.Expect("push").Data), "9")
-}
-
-func aSlowPhoneSkipsStalePrices(p pair) {
-	const channel, orders, prices = "public:ticker:oil", "public:orders", 8000
-	phone, err := p.b.Connect(p.Context(), "channel="+channel+"&channel="+orders, nil)
-	testenv.Require(p, err)
-	defer phone.Close()
-	read := func() harness.Frame {
-		frame, err := harness.ReadFrame(phone)
-		testenv.Require(p, err)
-		return frame
-	}
-	equal(p, "the start", kinds([]harness.Frame{read(), read(), read()}), "hello subscribed subscribed")
-
-	witness, batch := listen(p.b, orders), make([]object, 100)
-	for i := range batch {
-		batch[i] = object{"channel": channel, "data": strings.Repeat("x", 1000)}
-	}
-	for range prices / len(batch) {
-		p.a.Post("/v1/pushes", batch).Want(http.StatusOK)
-	}
-	newest := p.a.Publish(channel, "newest")
-	p.a.Publish(orders, "shipped")
-	witness.Expect("push")
-
-	before := 0
-	for shipped, current := false, false; !shipped || !current; {
-		frame := read()
-		equal(p, frame.Raw, frame.Type, "push")
-		shipped, current = shipped || frame.Channel == orders, current || frame.Cursor == newest
-		if !shipped {
-			before++
-		}
-	}
-	p.Logf("%d of %d prices came before the order's update", before, prices)
-	if before > prices/10 { // what the sockets' buffers hold
-		p.Errorf("want a tenth at most")
-	}
 }

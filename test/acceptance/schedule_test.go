@@ -41,8 +41,9 @@ func aScheduleShowsItsNextTimesAndSendsItsTask(p pair) {
 	p.putSchedule(id, `{"cron":"@every 1s","task":`+task+`}`).Want(http.StatusOK).Decode(&often)
 	frame := socket.Until("task")
 	equal(p, "data", string(frame.Data), data)
-	for frame.ID != id+"@"+often.Next[0] {
-		frame = socket.Until("task")
+	// A node that is late makes one task for the times that it missed.
+	if at, named := strings.CutPrefix(frame.ID, id+"@"); !named || at < often.Next[0] || len(at) != len(often.Next[0]) {
+		p.Errorf("the task %s is not named for a time from %s on", frame.ID, often.Next[0])
 	}
 	p.b.Delete("/v1/schedules/" + id).Want(http.StatusNoContent)
 	refused(p, p.a.Get("/v1/schedules/"+id), http.StatusNotFound, "not_found", "no schedule")

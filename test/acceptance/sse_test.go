@@ -15,11 +15,16 @@ import (
 )
 
 func TestEventStreams(t *testing.T) {
-	onPair(t, []string{"--allowed-origins=https://app.example.com", "--ping-interval=2s", "--max-client-message=4KiB"},
+	onPair(t, []string{"--allowed-origins=https://app.example.com", "--max-client-message=4KiB"},
 		streamHasTheFramesOfASocket, streamKeepsLineBreaksInOneEvent, streamTakesChannelTokens, streamFollowsTheOriginRule,
 		streamResumesFromEveryEvent, streamIsResetByAForeignID, streamWithIDsHasSixteenChannels, streamIsToldToStayAway,
-		streamIsPresentUntilItHangsUp, streamHasSignsOfLife,
+		streamIsPresentUntilItHangsUp,
 		postAnswersTasks, postReadsHistory, postSends, postNeedsMembership, postObeysRemovals, postRefusesBadRequests)
+}
+
+// No WebSocket shares these nodes: one that was slow to answer a ping would be closed.
+func TestEventStreamsAreKeptAlive(t *testing.T) {
+	onPair(t, []string{"--ping-interval=2s"}, streamHasSignsOfLife)
 }
 
 // openStream returns once the stream has so many subscriptions.
@@ -206,29 +211,6 @@ func TestStreamResumesAfterARestartOfItsNode(t *testing.T) {
 	equal(t, "the id of hello", s.LastID, id)
 	s, _ = openStream(b, "channel=public:a", 1, "Last-Event-ID", s.LastID)
 	equal(t, "data", string(s.Expect("push").Data), `"missed"`)
-}
-
-func TestSlowStreamResumesAfterTheLastEventThatItGot(t *testing.T) {
-	t.Parallel()
-	n := harness.Single(t, "--max-unsent=1MiB", "--history-bytes=64MiB")
-	s, _ := openStream(n, "channel=public:a", 1)
-	// The rest of a closed stream waits only seconds for its reader, so reading starts at the close.
-	pushes := 0
-	for ; n.Metric(`thump_connections_dropped_total{reason="slow"}`) == 0; pushes++ {
-		n.Post("/v1/pushes", object{"channel": "public:a", "id": pushes, "data": strings.Repeat("x", 100_000)}).Want(http.StatusOK)
-	}
-	closes := 0
-	for next := 0; next < pushes; {
-		if frame := s.Next(); frame.Type == "close" {
-			contains(t, frame.Raw, "4008")
-			closes++
-			s, _ = openStream(n, "channel=public:a", 1, "Last-Event-ID", s.LastID)
-		} else {
-			equal(t, "id", frame.ID, fmt.Sprint(next))
-			next++
-		}
-	}
-	equal(t, "closes", closes, 1)
 }
 
 func TestFullNodeRefusesStreams(t *testing.T) {

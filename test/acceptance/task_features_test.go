@@ -207,17 +207,6 @@ func TestALimitedKeyKeepsToItsOwnTasks(t *testing.T) {
 	})
 }
 
-func TestACampaignIsRecordedAlthoughItsNodeIsKilled(t *testing.T) {
-	t.Parallel()
-	harness.BothModes(t, func(t *testing.T, cluster *harness.Cluster) {
-		n := cluster.Start()
-		n.Post("/v1/tasks", object{"id": "c", "users": numberedUsers("u", 6000), "data": 1, "delay": "1h"}).Want(http.StatusAccepted)
-		n.Kill()
-		n.Restart()
-		awaitGroup(t, n, "c", `{"scheduled":6000}`)
-	})
-}
-
 func TestALateAckIsAnnouncedWithItsLargeData(t *testing.T) {
 	t.Parallel()
 	cluster := harness.NewCluster(t)

@@ -37,6 +37,7 @@ func TestAMQPCancelsPassTheTasksThatWaitForRoom(t *testing.T) {
 	rabbit := dialRabbit(t, cluster)
 	schedule(n, object{"user": "u", "id": "first", "delay": "1h"})
 
+	sent := time.Now().Truncate(time.Second)
 	rabbit.publish("task", none, object{"user": "u", "id": "regretted", "data": 0})
 	rabbit.publish("task", none, object{"user": "u", "id": "grouped", "group": "g", "data": 0})
 	rabbit.publish("task", amqp.Publishing{MessageId: "held", Priority: 3, Headers: amqp.Table{"x-delay": 3_600_000}}, object{"user": "u", "data": 0})
@@ -48,8 +49,8 @@ func TestAMQPCancelsPassTheTasksThatWaitForRoom(t *testing.T) {
 
 	rabbit.publish("cancel", none, object{"id": "first"})
 	held := awaitState(t, n, "held", "scheduled")
-	if delay := held.DueAt.Sub(read); delay > time.Hour || delay < 59*time.Minute || held.Priority != 3 {
-		t.Errorf("%+v is due %v after it was read", held, delay)
+	if held.DueAt.After(read.Add(time.Hour)) || held.DueAt.Before(sent.Add(time.Hour)) || held.Priority != 3 {
+		t.Errorf("%+v is not due an hour after it was read, between %v and %v", held, sent, read)
 	}
 	for _, id := range []string{"first", "regretted", "grouped"} {
 		equal(t, "attempts", awaitState(t, n, id, "cancelled").Attempts, 0)

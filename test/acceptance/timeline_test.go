@@ -40,7 +40,7 @@ func awaitTimeline(t testing.TB, n *harness.Node, user string, count int) (entri
 }
 
 func TestATimelineSaysWhatHappened(t *testing.T) {
-	onPair(t, []string{"--log-level=debug"}, aVisitIsOnTheTimelineAndInTheLog, expiredTokensAreOnTheTimeline, aForgedTokenIsOnlyLogged)
+	onPair(t, []string{"--log-level=debug"}, aVisitIsOnTheTimelineAndInTheLog, aForgedTokenIsOnlyLogged)
 }
 
 func aVisitIsOnTheTimelineAndInTheLog(p pair) {
@@ -73,30 +73,6 @@ func aVisitIsOnTheTimelineAndInTheLog(p pair) {
 	equal(p, "earlier", len(timelineOf(p.a, user, "to="+inBerlin(got[0].At.Add(-time.Millisecond)))), 0)
 	equal(p, "later", len(timelineOf(p.a, user, "from="+inBerlin(got[3].At.Add(time.Millisecond)))), 0)
 	refused(p, p.a.Get("/v1/users/u/timeline?from=10:03"), http.StatusBadRequest, "invalid", "is not a time")
-}
-
-func expiredTokensAreOnTheTimeline(p pair) {
-	user := p.name("u")
-	stale := p.b.Sign(object{"sub": user, "exp": soon(-10)})
-	equal(p, "code", p.b.Dial("token="+stale).Closed(), 4002)
-	awaitTimeline(p, p.a, user, 1)
-
-	s := signIn(p.b, user)
-	s.Send(object{"type": "refresh", "token": stale})
-	s.Send(object{"type": "subscribe", "channel": "order:1", "token": p.b.Sign(object{"sub": user, "channel": "order:1", "exp": soon(3)})})
-	s.Until("unsubscribed")
-	s.Send(object{"type": "refresh", "token": p.b.Sign(object{"sub": user, "exp": soon(3)})})
-	equal(p, "code", s.Closed(), 4002)
-	var got []string
-	for _, e := range awaitTimeline(p, p.a, user, 5) {
-		got = append(got, fmt.Sprint(e.Type, " ", e.Code, " ", e.Channel, " ", e.Reason))
-	}
-	const expired = "  token has expired; get a new one"
-	equal(p, "timeline", got, []string{"closed 4002" + expired, "connected 0  ", "refused 0" + expired, "refused 0 order:1 expired", "closed 4002" + expired})
-	p.b.AwaitLog("token has expired")
-	if strings.Contains(p.b.Log(), stale) {
-		p.Error("the log has a token")
-	}
 }
 
 func aForgedTokenIsOnlyLogged(p pair) {

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -27,12 +28,20 @@ func TestADeadTaskIsFoundReadAndRetried(t *testing.T) {
 	socket.Sync()
 	sh.ok("task", "add", "--user", "42", "--id", "doomed", "--max-retries", "0", "work")
 	socket.Until("task")
-	socket.Send(harness.Object{"type": "nack", "id": "doomed", "detail": "no\x1b[2J"})
-	harness.Eventually(t, "its death", func() bool { return node.Get("/v1/tasks/doomed").Object()["state"] == "dead" })
+	// A nack counts only while the task is pending, so a task that was quicker to die is run again.
+	var task harness.Object
+	harness.Eventually(t, "its death after a nack", func() bool {
+		socket.Send(harness.Object{"type": "nack", "id": "doomed", "detail": "no\x1b[2J"})
+		socket.Until("ok")
+		if task = node.Get("/v1/tasks/doomed").Object(); task["reason"] == "unacked" {
+			sh.ok("task", "retry", "doomed")
+		}
+		return task["reason"] == "nacked"
+	})
 
 	contains(t, sh.ok("task", "list", "--state", "dead"), "doomed  dead (nacked)  user 42")
 	contains(t, sh.ok("task", "get", "doomed"), `"no\x1b[2J"`, `"work"`)
-	contains(t, sh.ok("task", "retry", "doomed", "--json"), `"revision":2`)
+	contains(t, sh.ok("task", "retry", "doomed", "--json"), fmt.Sprint(`"revision":`, task["revision"].(float64)+1))
 }
 
 func TestTaskListPagesAndCancelGoesOnPastAnAbsentTask(t *testing.T) {

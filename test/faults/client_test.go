@@ -5,9 +5,14 @@ package faults
 import (
 	"bytes"
 	"compress/flate"
+	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	"net/http"
+	"net/url"
 	"slices"
+	"strings"
+	"testing"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -147,4 +152,33 @@ func stampede(r *rig, victim *node) func() {
 	r.awaitPush(r.load.Publish(r.other(victim).door, channel, 1, 0), clients...)
 	r.t.Logf("%d clients had resumed %v after their node was killed", len(clients), time.Since(killed).Round(time.Millisecond))
 	return restart
+}
+
+var stalledReplays = fault{name: "clients that resume and do not read", harms: clients, leads: true, inject: func(r *rig, victim *node) func() {
+	return resumeWithoutReading(r.t, victim.Node, fillChannels(victim.Node, 8), 3)
+}}
+
+// fillChannels gives new public channels 1 MiB each, and returns the query that resumes them from their start.
+func fillChannels(n *harness.Node, channels int) string {
+	query, prefix := url.Values{}, "public:"+rand.Text()
+	for i := range channels {
+		channel := fmt.Sprint(prefix, i)
+		query.Set("since["+channel+"]", n.Publish(channel, 0))
+		n.Post("/v1/pushes", slices.Repeat([]harness.Object{{"channel": channel, "data": strings.Repeat("x", 64<<10)}}, 16)).Want(http.StatusOK)
+	}
+	return query.Encode()
+}
+
+func resumeWithoutReading(t *testing.T, n *harness.Node, query string, clients int) (hangUp func()) {
+	var conns []*websocket.Conn
+	for range clients {
+		conn, err := n.Connect(t.Context(), query, nil)
+		testenv.Require(t, err)
+		conns = append(conns, conn)
+	}
+	return func() {
+		for _, conn := range conns {
+			_ = conn.Close()
+		}
+	}
 }

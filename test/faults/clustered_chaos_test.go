@@ -8,6 +8,7 @@ import (
 
 	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/faults/record"
+	"github.com/thump/thump/test/harness"
 )
 
 // TestClusteredChaos is TestChaos with --replicate, on three RabbitMQ nodes and a Redis Cluster.
@@ -25,7 +26,7 @@ func TestClusteredChaos(t *testing.T) {
 		fault{name: "a Redis replica killed", harms: redisServer, inject: onShard(shards, killReplica)},
 		fault{name: "a Redis master killed", harms: redisServer, inject: onShard(shards, killMaster), loses: true},
 	)
-	chaos(t, setup{rabbits: sharedRabbits(t), redisURL: shards.URL, flags: []string{"--replicate"}}, choice)
+	chaos(t, setup{rabbits: sharedRabbits(t), redisURL: shards.URL, binary: harness.BinaryWithoutRace(t), flags: []string{"--replicate"}}, choice)
 }
 
 func killOneRabbit(r *rig, _ *node) func() {

@@ -58,7 +58,7 @@ func killUntil(t testing.TB, rabbit *testenv.Rabbit) (restart func()) {
 // The first node declares the classic queues, on the first broker. The second is the
 // first to get the flag, so the quorum queues' leaders start on the second broker.
 func TestClusteredRabbitMQGetsReplicateAndLosesEachNode(t *testing.T) {
-	r := newRig(t, setup{nodes: 3, rabbits: sharedRabbits(t), load: load.Config{
+	r := newRig(t, setup{nodes: 3, rabbits: sharedRabbits(t), binary: harness.BinaryWithoutRace(t), load: load.Config{
 		Channels: 2, Clients: 4, PushEvery: 50 * time.Millisecond, TaskEvery: 50 * time.Millisecond,
 	}})
 	r.load.Start()

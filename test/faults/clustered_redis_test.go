@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -30,7 +29,7 @@ type sharded struct {
 
 func newSharded(t *testing.T, conf ...string) sharded {
 	cluster := testenv.PrivateRedisCluster(t, conf...)
-	s := sharded{newRig(t, setup{redisURL: cluster.URL, load: load.Config{
+	s := sharded{newRig(t, setup{redisURL: cluster.URL, binary: harness.BinaryWithoutRace(t), load: load.Config{
 		Channels: 36, Clients: 6, PushEvery: 20 * time.Millisecond, TaskEvery: 100 * time.Millisecond,
 	}}), cluster}
 	s.load.Start()
@@ -173,7 +172,7 @@ func TestClusteredRedisReplacesTheHungMasterOfTheRecords(t *testing.T) {
 	s := newSharded(t)
 	master := s.cluster.MasterOf(inRecords)
 	snapshot, begin := s.replicated(master), s.rec.Now()
-	master.Process().Signal(syscall.SIGSTOP)
+	testenv.Require(t, master.Process().Freeze())
 	s.awaitMaster(inRecords, s.cluster.PartnerOf(master))
 	s.awaitService()
 	s.lost(record.Loss{Of: allOfRedis, Begin: begin, Snapshot: snapshot})
@@ -188,7 +187,7 @@ func TestClusteredRedisServesAroundAShardThatHangs(t *testing.T) {
 	for _, key := range []string{"{7.10543}", inRecords} {
 		free = append(free, s.spareChannelOn(s.cluster.MasterOf(key)))
 	}
-	master.Process().Signal(syscall.SIGSTOP)
+	testenv.Require(t, master.Process().Freeze())
 
 	for range 20 {
 		s.load.PublishOnce(n.door, stuck)
@@ -211,7 +210,7 @@ func TestClusteredRedisServesAroundAShardThatHangs(t *testing.T) {
 	}
 	late.Get("/readyz?strict").Want(http.StatusServiceUnavailable)
 
-	master.Process().Signal(syscall.SIGCONT)
+	master.Process().Thaw()
 	s.finishWithNoReset()
 }
 

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"testing"
 	"time"
@@ -63,7 +64,7 @@ func (f fault) alone(t *testing.T, s setup) {
 	}
 	if mended := time.Now(); last != "" {
 		r.awaitPush(last, victim.watcher)
-		if took := time.Since(mended); took > lastPushLimit {
+		if took := time.Since(mended); took > lastPushLimit && !s.untimed {
 			t.Errorf("the last push came %v after the link's return, want at most %v", took, lastPushLimit)
 		}
 	}
@@ -73,37 +74,35 @@ func (f fault) alone(t *testing.T, s setup) {
 	if report := r.verify(); f.loses && report.Resets == 0 {
 		t.Error("history was lost, and no client was sent a reset")
 	}
+	if s.untimed {
+		return
+	}
 	if f.downs != "" {
 		r.wantOneOutage(victim, f.downs)
 	}
 	r.wantNoFlood(1)
 }
 
-// The crowd needs the machine to itself, so this test is not parallel.
-func TestCrowdReconnectsAtOnce(t *testing.T) { crowd.alone(t, setup{}) }
-
-// Not parallel either: the readers' buffers must fill before their node closes them for missing a ping.
-func TestFrozenReadersHoldUpNobody(t *testing.T) { frozenReaders.alone(t, setup{}) }
-
-func TestFaultsOfRabbitMQ(t *testing.T) {
+// This shows that each family of faults is wired to its remedy. The simulation has the logic, and
+// the long suite has every fault, with the promises about time and about the log.
+func TestOneFaultOfEachFamily(t *testing.T) {
 	t.Parallel()
-	rabbit := testenv.PrivateRabbit(t)
-	for _, f := range faults {
-		if f.harms == rabbitServer && f.heavy {
-			t.Run(f.name, func(t *testing.T) { f.alone(t, setup{rabbit: rabbit}) })
-		}
-	}
-}
-
-func TestFault(t *testing.T) {
-	t.Parallel()
-	for _, f := range faults {
-		if !f.heavy {
-			t.Run(f.name, func(t *testing.T) {
-				t.Parallel()
-				f.alone(t, setup{})
-			})
-		}
+	rabbitURL, err := url.Parse(testenv.AMQP(t))
+	testenv.Require(t, err)
+	shared := &testenv.Rabbit{URL: rabbitURL.String(), Addr: rabbitURL.Host}
+	for family, name := range map[part]string{
+		process:      "node killed",
+		rabbitLink:   "link to RabbitMQ cut",
+		redisLink:    "link to Redis cut",
+		rabbitServer: "a backend's event queue full",
+		redisServer:  "Redis rolled back",
+		clients:      "flood of frames",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			i := slices.IndexFunc(faults, func(f fault) bool { return f.harms == family && f.name == name })
+			faults[i].alone(t, setup{rabbit: shared, untimed: true})
+		})
 	}
 }
 

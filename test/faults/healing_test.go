@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && long
 
 package faults
 
@@ -22,7 +22,7 @@ import (
 func withoutHealing(t *testing.T) string {
 	t.Helper()
 	const start = "func (c *channel) startRepairLocked() {"
-	original := filepath.Join(harness.Root(t), "internal", "stream", "repair.go")
+	original := filepath.Join(harness.Root(t), "internal", "channel", "stream", "repair.go")
 	source, err := os.ReadFile(original)
 	testenv.Require(t, err)
 	if !bytes.Contains(source, []byte(start)) {

@@ -1,50 +1,15 @@
-//go:build linux
+//go:build linux && long
 
 package faults
 
 import (
-	"crypto/rand"
 	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 	"testing"
-
-	"github.com/gorilla/websocket"
 
 	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/harness"
 )
-
-var stalledReplays = fault{name: "clients that resume and do not read", harms: clients, leads: true, inject: func(r *rig, victim *node) func() {
-	return resumeWithoutReading(r.t, victim.Node, fillChannels(victim.Node, 8), 3)
-}}
-
-// fillChannels gives new public channels 1 MiB each, and returns the query that resumes them from their start.
-func fillChannels(n *harness.Node, channels int) string {
-	query, prefix := url.Values{}, "public:"+rand.Text()
-	for i := range channels {
-		channel := fmt.Sprint(prefix, i)
-		query.Set("since["+channel+"]", n.Publish(channel, 0))
-		n.Post("/v1/pushes", slices.Repeat([]harness.Object{{"channel": channel, "data": strings.Repeat("x", 64<<10)}}, 16)).Want(http.StatusOK)
-	}
-	return query.Encode()
-}
-
-func resumeWithoutReading(t *testing.T, n *harness.Node, query string, clients int) (hangUp func()) {
-	var conns []*websocket.Conn
-	for range clients {
-		conn, err := n.Connect(t.Context(), query, nil)
-		testenv.Require(t, err)
-		conns = append(conns, conn)
-	}
-	return func() {
-		for _, conn := range conns {
-			_ = conn.Close()
-		}
-	}
-}
 
 func liveHeap(n *harness.Node) float64 {
 	n.Get("/debug/pprof/heap?gc=1").Want(http.StatusOK)

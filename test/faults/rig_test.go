@@ -41,6 +41,9 @@ type setup struct {
 	webhook  func(next http.Handler) http.Handler // sees each call before the load does
 	load     load.Config
 	seed     uint64
+	// untimed leaves out the promises that a slow machine can break: how soon things happen, and how
+	// many lines are logged.
+	untimed bool
 }
 
 // A rig is a running system with its clients connected. Its methods are for the test's goroutine.
@@ -55,6 +58,7 @@ type rig struct {
 	rabbits   testenv.RabbitCluster // the URLs of each node: a cluster, or the one RabbitMQ twice
 	redis     *testenv.RedisServer
 	namespace string
+	untimed   bool
 }
 
 // A node has links of its own to the brokers.
@@ -68,7 +72,7 @@ type node struct {
 
 func newRig(t *testing.T, s setup) *rig {
 	t.Helper()
-	r := &rig{t: t, rand: rand.New(rand.NewPCG(s.seed, 0)), rec: record.New()}
+	r := &rig{t: t, rand: rand.New(rand.NewPCG(s.seed, 0)), rec: record.New(), untimed: s.untimed}
 	var webhook http.Handler = load.Webhook(r.rec)
 	if s.webhook != nil {
 		webhook = s.webhook(webhook)
@@ -130,7 +134,7 @@ func (r *rig) startCluster(s setup, flags []string) {
 		var urls []string
 		for _, rabbit := range r.rabbits.From(i) {
 			l := link.New(r.t, rabbit.Addr)
-			n.toRabbit, urls = append(n.toRabbit, l), append(urls, "amqp://"+l.Addr)
+			n.toRabbit, urls = append(n.toRabbit, l), append(urls, strings.Replace(rabbit.URL, rabbit.Addr, l.Addr, 1))
 		}
 		cluster.AMQPURL = strings.Join(urls, ",")
 		if r.redis != nil {
@@ -200,13 +204,20 @@ func (r *rig) awaitPush(id string, clients ...*load.Client) {
 // run lets the load go on for a while.
 func (r *rig) run(d time.Duration) { time.Sleep(d) }
 
+// timedRules can be broken by a node or a client that is only slow.
+var timedRules = []record.Rule{record.SlowAnswer, record.Dropped}
+
 // settle stops the load, and returns the verdict once waiting cannot change it.
 func (r *rig) settle(patience time.Duration) record.Report {
 	r.t.Helper()
 	r.load.Stop()
 	for deadline := time.Now().Add(patience); ; time.Sleep(500 * time.Millisecond) {
 		r.load.ReadTasks()
-		if report := r.rec.Check(); report.Final() || time.Now().After(deadline) {
+		report := r.rec.Check()
+		if r.untimed {
+			report.Violations = slices.DeleteFunc(report.Violations, func(v record.Violation) bool { return slices.Contains(timedRules, v.Rule) })
+		}
+		if report.Final() || time.Now().After(deadline) {
 			return report
 		}
 	}

@@ -68,8 +68,8 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// BinaryWithoutRace is for long tests that measure memory or move hundreds of megabytes.
-// The race detector multiplies the first and slows the second.
+// BinaryWithoutRace is for long tests that measure memory, which the race detector multiplies, and for
+// those that need the cores for hundreds of megabytes or for clustered brokers.
 func BinaryWithoutRace(t testing.TB) string {
 	t.Helper()
 	path, err := binaryWithoutRace()

@@ -3,11 +3,9 @@
 package ops
 
 import (
-	"context"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -115,30 +113,4 @@ func testStream(t *testing.T, front harness.Endpoint, token string) *harness.Str
 		t.Errorf("history is %s", answer.Body)
 	}
 	return stream
-}
-
-// A node that hangs loses its clients, so it is the one with the fewest.
-func TestNginxSendsAReconnectPastAFrozenNode(t *testing.T) {
-	t.Parallel()
-	healthy, frozen := harness.Single(t), harness.Single(t)
-	front := harness.At(t, nginx.New(t, healthy.Addr, frozen.Addr).URL)
-	for range 6 {
-		socket := front.Dial("")
-		socket.Expect("hello")
-	}
-	frozen.Restart()
-	frozen.Freeze()
-	defer frozen.Thaw()
-
-	// Each attempt ends before the next, as a client's does when it has had no answer.
-	for attempt := range 8 {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(attempt+1)*250*time.Millisecond)
-		conn, err := front.Connect(ctx, "", nil)
-		cancel()
-		if err == nil {
-			_ = conn.Close()
-			return
-		}
-	}
-	t.Fatal("every attempt went to the frozen node")
 }

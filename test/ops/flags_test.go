@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -150,7 +151,7 @@ func TestJSONLogsHaveNothingElseAmongThem(t *testing.T) {
 				messages += entry.Msg + ";"
 			}
 		}
-		if !strings.HasPrefix(messages, "listening;") || !strings.HasSuffix(messages, "ready;draining;stopped;") {
+		if !regexp.MustCompile(`^listening;.*ready;.*draining;.*stopped;$`).MatchString(messages) {
 			t.Errorf("the messages are %s", messages)
 		}
 	}, "--log-format=json")

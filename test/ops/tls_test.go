@@ -12,7 +12,6 @@ import (
 	"encoding/pem"
 	"net"
 	"net/http"
-	"net/url"
 	"os/exec"
 	"strings"
 	"testing"
@@ -80,42 +79,6 @@ func TestTLSCertSecuresBothListeners(t *testing.T) {
 	if code := socket.Closed(); code != websocket.CloseServiceRestart || strings.Contains(p.log(), "level=ERROR") {
 		t.Errorf("closed with %d; want 1012 and no error in the log", code)
 	}
-}
-
-// One test, because a private RabbitMQ is slow to start.
-func TestNodeWaitsForBrokersOverTLS(t *testing.T) {
-	t.Parallel()
-	cert, key := newCertificate(t)
-	amqpAddr, redisAddr := freeAddr(t), freeAddr(t)
-	amqpURL, redisURL := "amqps://guest:guest@"+amqpAddr+"/", "rediss://:hunter2@"+redisAddr
-	distrusting := harness.NewClusterOn(t, amqpURL, redisURL)
-
-	// Redis has no parameter for a private CA, so that goes by Go's own variable, which macOS ignores.
-	addr := freeAddr(t)
-	cmd := harness.Command(t, "serve", "--listen", addr, "--api-key", harness.APIKey, "--token-secret", harness.TokenSecret,
-		"--amqp-url", amqpURL+"?cacertfile="+url.QueryEscape(cert), "--redis-url", redisURL)
-	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+cert)
-	p, node := start(t, cmd), harness.At(t, "http://"+addr)
-	for _, text := range []string{"msg=listening", "rabbitmq is down", "redis is down"} {
-		p.awaitLog(text)
-	}
-	node.Get("/healthz").Want(http.StatusOK)
-
-	testenv.PrivateRedis(t, "tls-port "+testenv.Port(redisAddr), "tls-cert-file "+cert, "tls-key-file "+key, "tls-auth-clients no", "requirepass hunter2")
-	p.awaitLog("redis is back")
-	node.Get("/readyz").Want(http.StatusServiceUnavailable)
-
-	testenv.PrivateRabbit(t, "listeners.ssl.1 = "+amqpAddr, "ssl_options.certfile = "+cert, "ssl_options.keyfile = "+key, "ssl_options.verify = verify_none")
-	p.awaitLog("msg=ready")
-	expectPush(t, node, node)
-	socket := node.Dial("token=" + node.Token("ann"))
-	node.Post("/v1/tasks", harness.Object{"user": "ann", "data": 1, "delay": "50ms"}).Want(http.StatusAccepted)
-	socket.Until("task")
-
-	n := distrusting.Launch()
-	harness.Eventually(t, "both certificates to be refused", func() bool { return strings.Count(n.Log(), "certificate signed by unknown authority") >= 2 })
-	expectWaiting(t, n, "rabbitmq")
-	expectWaiting(t, n, "redis")
 }
 
 // A secured is the settings of a Redis with TLS.
