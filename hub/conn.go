@@ -50,8 +50,6 @@ type Conn struct {
 	queued atomic.Bool  // it is in its shard's list
 	heard  atomic.Int64 // Hub.now at the last read, or notListening
 
-	inHandler sync.Mutex // held during Handler.Message, so that Closed can wait for it
-
 	mu               sync.Mutex
 	state            state
 	handler          Handler
@@ -59,6 +57,7 @@ type Conn struct {
 	outbox           []*run
 	unsent           int64         // bytes in outbox
 	drained          chan struct{} // made by Drained, closed when little is unsent
+	inHandler        bool          // Handler.Message is running, so Handler.Closed must wait
 	writing          bool          // a goroutine of its own writes to the socket
 	watched          bool          // the poller knows fd
 	halfDone         bool          // one of reading and writing has ended
@@ -115,8 +114,11 @@ func (c *Conn) SendControl(messages ...[]byte) { c.send(messages, true) }
 func (c *Conn) send(messages [][]byte, control bool) {
 	runs := make([]*run, 0, 4)
 	for len(messages) > 0 {
-		r := &run{control: control}
+		r := new(run)
 		messages = r.fill(messages)
+		if !control {
+			r.deliveries = r.messages
+		}
 		if c.deflate {
 			r = r.deflated()
 		}
@@ -234,22 +236,19 @@ func (c *Conn) retireLocked() {
 	c.state = closing
 	for _, s := range c.subscriptions {
 		c.hub.topics.leave(s)
-		c.setLatestLocked(s, nil)
+		c.dropLatestLocked(s)
 	}
 	c.subscriptions = nil
 	c.hub.connections.Add(-1)
 	c.releaseWaitersLocked()
-	if c.handler != nil {
+	if c.handler != nil && !c.inHandler {
 		go c.reportClosed()
 	}
 }
 
 func (c *Conn) reportClosed() {
 	defer c.hub.goroutines.Done()
-	c.inHandler.Lock()
-	handler := c.handler
-	c.inHandler.Unlock()
-	handler.Closed()
+	c.handler.Closed()
 }
 
 // endHalf notes that reading or writing is over. The socket stays until both

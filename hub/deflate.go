@@ -28,7 +28,7 @@ func (r *run) deflated() *run {
 	d := deflaters.Get().(*deflater)
 	defer deflaters.Put(d)
 
-	out := &run{messages: r.messages, options: r.options, control: r.control}
+	out := &run{messages: r.messages, options: r.options, deliveries: r.deliveries}
 	for rest := r.frames; len(rest) > 0; {
 		var message []byte
 		message, rest = cutFrame(rest)

@@ -64,7 +64,7 @@ func (c Config) withDefaults() Config {
 type Stats struct {
 	Connections  int64  // open now
 	Unsent       int64  // bytes that wait for sockets; those shared by many count once
-	Deliveries   uint64 // messages handed to a socket, but for those of SendControl
+	Deliveries   uint64 // messages handed to a socket, but for those of SendControl and Options.Instead
 	Writes       uint64 // writes that carried them, and control frames
 	ClosedSlow   uint64 // connections closed for being too far behind
 	ClosedSilent uint64 // connections closed for not answering pings
@@ -82,11 +82,11 @@ type Hub struct {
 	born   time.Time
 	topics topicTable
 	shards []*shard
-	poller *poller // nil where idle connections cannot be parked
 
 	mu     sync.Mutex
 	conns  map[uint64]*Conn // all that hold a socket, closing ones too
 	lastID uint64
+	poller *poller // nil until a connection has a file descriptor; fixed from then on
 	closed bool
 
 	sockets    sync.WaitGroup // one for each entry of conns
@@ -105,7 +105,6 @@ func New(config Config) *Hub {
 		config:   config.withDefaults(),
 		born:     time.Now(),
 		topics:   topicTable{byName: map[string]*topic{}},
-		poller:   newPoller(),
 		conns:    map[uint64]*Conn{},
 		overfull: make(chan struct{}, 1),
 		stop:     make(chan struct{}),
@@ -114,9 +113,6 @@ func New(config Config) *Hub {
 		s := &shard{wakeup: make(chan struct{}, 1)}
 		h.shards = append(h.shards, s)
 		h.goroutines.Go(s.run)
-	}
-	if h.poller != nil {
-		h.goroutines.Go(func() { h.poller.run(h.readable) })
 	}
 	h.goroutines.Go(h.sweep)
 	return h
@@ -179,6 +175,14 @@ func (h *Hub) add(c *Conn) bool {
 	defer h.mu.Unlock()
 	if h.closed {
 		return false
+	}
+	// The poller starts only when it is needed, since its wait would keep the clock of testing/synctest still.
+	if c.fd != noFD && h.poller == nil {
+		if h.poller = newPoller(); h.poller == nil {
+			c.fd = noFD
+		} else {
+			h.goroutines.Go(func() { h.poller.run(h.readable) })
+		}
 	}
 	h.lastID++
 	c.id = h.lastID

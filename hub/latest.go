@@ -1,15 +1,31 @@
 package hub
 
-// setLatestLocked replaces the run, which may be nil, that a subscription has for when there is room.
-func (c *Conn) setLatestLocked(s *subscription, r *run) {
-	if s.latest != nil {
-		c.hub.release(s.latest)
+func (s *subscription) hasLatest() bool { return s.latest[0] != nil }
+
+// keepLatestLocked has the run wait for room, in place of any earlier one with the same delivery.
+func (c *Conn) keepLatestLocked(s *subscription, r *run) {
+	kept := s.latest
+	s.latest = [2]*run{r}
+	for _, earlier := range kept {
+		switch {
+		case earlier == nil:
+		case earlier.delivery() == r.delivery():
+			c.hub.release(earlier)
+		default:
+			s.latest = [2]*run{earlier, r}
+		}
 	}
-	if r != nil {
-		c.hub.hold(r)
-		c.hasLatest = true
+	c.hub.hold(r)
+	c.hasLatest = true
+}
+
+func (c *Conn) dropLatestLocked(s *subscription) {
+	for _, r := range s.latest {
+		if r != nil {
+			c.hub.release(r)
+		}
 	}
-	s.latest = r
+	s.latest = [2]*run{}
 }
 
 // queueLatestLocked queues the newest of what each topic has published while the client was behind.
@@ -24,8 +40,10 @@ func (c *Conn) queueLatestLocked() {
 }
 
 func (c *Conn) queueLatestOfLocked(s *subscription) {
-	if s.latest != nil {
-		c.queueShareLocked(s.latest, s.latest.options.lastCall)
-		c.setLatestLocked(s, nil)
+	for _, r := range s.latest {
+		if r != nil {
+			c.queueShareLocked(r, r.options.lastCall)
+		}
 	}
+	c.dropLatestLocked(s)
 }

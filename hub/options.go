@@ -6,7 +6,9 @@ import "hash/maphash"
 // a client is behind. The zero value is as for [Hub.Publish].
 type Options struct {
 	// Except leaves out the connection with this name; see [Conn.SetName].
-	Except   string
+	Except string
+	// Instead, unless it is empty, is the message which that connection gets in their place.
+	Instead  []byte
 	Delivery Delivery
 }
 
@@ -17,8 +19,10 @@ type Delivery uint8
 const (
 	// Reliable messages wait for it, until it is closed as too slow.
 	Reliable Delivery = iota
-	// Latest messages give way to the topic's next ones, and wait for all that is reliable.
+	// Latest messages wait for all that is reliable, and give way to the topic's next Latest ones.
 	Latest
+	// LatestVolatile messages do the same among themselves. They neither displace a Latest one nor give way to it.
+	LatestVolatile
 	// Droppable messages are not sent to it.
 	Droppable
 )
@@ -47,12 +51,14 @@ type runOptions struct {
 	delivery   Delivery
 	lastCall   uint32 // the index of the first message of the last call
 	exclusions []exclusion
+	instead    []byte // the frames of [Options.Instead], end to end
 }
 
 // An exclusion keeps the messages with an index from first up to end from one connection.
 type exclusion struct {
-	name       uint64
-	first, end uint32
+	name                     uint64
+	first, end               uint32
+	insteadStart, insteadEnd uint32 // the part of runOptions.instead that it gets in their place
 }
 
 func (r *run) delivery() Delivery {
@@ -72,9 +78,15 @@ func (r *run) add(options Options, messages [][]byte) {
 		r.frames = appendFrame(r.frames, textFrame, message)
 		r.messages++
 	}
-	if options.Except != "" {
-		r.options.exclusions = append(r.options.exclusions, exclusion{hashName(options.Except), r.options.lastCall, r.messages})
+	r.deliveries = r.messages
+	if options.Except == "" {
+		return
 	}
+	o, start := r.options, len(r.options.instead)
+	if len(options.Instead) > 0 {
+		o.instead = appendFrame(o.instead, textFrame, options.Instead)
+	}
+	o.exclusions = append(o.exclusions, exclusion{hashName(options.Except), o.lastCall, r.messages, uint32(start), uint32(len(o.instead))})
 }
 
 // share returns what the named connection gets of the run, from the message with the given index
@@ -85,35 +97,40 @@ func (r *run) share(name uint64, first uint32) *run {
 	}
 	var own *run
 	rest, index := r.frames, uint32(0)
-	advance := func(end uint32, keep bool) {
-		from, count := rest, max(end, index)-index
-		for range count {
+	skipTo := func(end uint32) {
+		for ; index < end; index++ {
 			_, rest = cutFrame(rest)
-		}
-		index += count
-		if keep {
-			own.frames, own.messages = append(own.frames, from[:len(from)-len(rest)]...), own.messages+count
 		}
 	}
 	if first > 0 {
 		own = new(run)
-		advance(first, false)
+		skipTo(first)
 	}
 	for _, e := range r.options.exclusions {
-		if e.name != name {
+		if e.name != name || e.first < first {
 			continue
 		}
+		instead := r.options.instead[e.insteadStart:e.insteadEnd]
 		if own == nil {
-			own = &run{frames: make([]byte, 0, len(rest))}
+			own = &run{frames: make([]byte, 0, len(rest)+len(instead))}
 		}
-		advance(e.first, true)
-		advance(e.end, false)
+		kept, count := rest, e.first-index
+		skipTo(e.first)
+		own.appendDeliveries(kept[:len(kept)-len(rest)], count)
+		skipTo(e.end)
+		if len(instead) > 0 {
+			own.frames, own.messages = append(own.frames, instead...), own.messages+1
+		}
 	}
 	if own == nil {
 		return r
 	}
-	own.frames, own.messages = append(own.frames, rest...), own.messages+r.messages-index
+	own.appendDeliveries(rest, r.messages-index)
 	return own
+}
+
+func (r *run) appendDeliveries(frames []byte, count uint32) {
+	r.frames, r.messages, r.deliveries = append(r.frames, frames...), r.messages+count, r.deliveries+count
 }
 
 // collectWithOptionsLocked takes a run that has options from one of the connection's topics.
@@ -125,8 +142,8 @@ func (c *Conn) collectWithOptionsLocked(s *subscription, r *run) {
 	}
 	switch {
 	case delivery == Droppable && c.writing && c.unsent >= runSize:
-	case delivery == Latest && (c.writing || c.unsent >= runSize || s.latest != nil):
-		c.setLatestLocked(s, r)
+	case (delivery == Latest || delivery == LatestVolatile) && (c.writing || c.unsent >= runSize || s.hasLatest()):
+		c.keepLatestLocked(s, r)
 	default:
 		if delivery == Reliable {
 			c.queueLatestOfLocked(s) // or it would come after a newer message of its topic

@@ -18,13 +18,16 @@ func TestAnExcludedConnectionGetsEverythingElseInOrder(t *testing.T) {
 				for i, p := range peers {
 					p.SetName(fmt.Sprint("peer", i))
 				}
-				// Every third message excludes nobody, and the others each peer in turn, twice running.
+				// Every third message excludes nobody, and the others each peer in turn: first with nothing in its place.
 				const count = 300
 				excluded := func(n int) int { return n / 3 % len(peers) }
 				for n := range count {
 					options := hub.Options{}
 					if n%3 > 0 {
 						options.Except = fmt.Sprint("peer", excluded(n))
+					}
+					if n%3 == 2 {
+						options.Instead = fmt.Append(nil, "instead of ", n)
 					}
 					r.PublishWith("t", options, []byte(numbered(n, 500)), []byte("and its second"))
 				}
@@ -33,6 +36,8 @@ func TestAnExcludedConnectionGetsEverythingElseInOrder(t *testing.T) {
 						if n%3 == 0 || excluded(n) != i {
 							p.expect(numbered(n, 500))
 							p.expect("and its second")
+						} else if n%3 == 2 {
+							p.expect(fmt.Sprint("instead of ", n))
 						}
 					}
 				}
@@ -40,6 +45,8 @@ func TestAnExcludedConnectionGetsEverythingElseInOrder(t *testing.T) {
 				for _, p := range peers {
 					p.expect("end")
 				}
+				want := uint64(2*count*len(peers) - 2*count*2/3 + len(peers))
+				eventually(t, "only what was published counts as delivered", func() bool { return r.Stats().Deliveries == want })
 			})
 		})
 	}
@@ -87,7 +94,28 @@ func TestAClientThatKeepsUpGetsEveryLatestAndDroppableMessage(t *testing.T) {
 	r := newRig(t, "tcp", hub.Config{})
 	p := r.connect("t")
 	for n := range 30 {
-		r.PublishWith("t", hub.Options{Delivery: hub.Delivery(n % 3)}, []byte(numbered(n, 100)))
+		r.PublishWith("t", hub.Options{Delivery: hub.Delivery(n % 4)}, []byte(numbered(n, 100)))
 		p.expect(numbered(n, 100))
 	}
+}
+
+func TestNeitherKindOfLatestMessageDisplacesTheOther(t *testing.T) {
+	onEveryPath(t, hub.Config{}, func(t *testing.T, r *rig) {
+		slow := r.connect("a", "b", "c")
+		slow.SetName("slow")
+		count := r.fill(slow, 1<<20)
+		value, volatile := hub.Options{Delivery: hub.Latest}, hub.Options{Delivery: hub.LatestVolatile}
+		for n := range 3 {
+			r.PublishWith("a", value, fmt.Append(nil, "value ", n))
+			r.PublishWith("a", volatile, fmt.Append(nil, "volatile ", n))
+			r.PublishWith("b", volatile, fmt.Append(nil, "volatile ", n))
+			r.PublishWith("b", value, fmt.Append(nil, "value ", n))
+			r.PublishWith("c", hub.Options{Delivery: hub.Latest, Except: "slow", Instead: fmt.Append(nil, "instead ", n)}, []byte("own"))
+		}
+		slow.Send([]byte("reliable"))
+		if got := slow.readUntil("reliable"); len(got) != count {
+			t.Errorf("%d messages came first, want %d", len(got), count)
+		}
+		slow.expect("value 2", "volatile 2", "volatile 2", "value 2", "instead 2")
+	})
 }

@@ -164,7 +164,7 @@ func (c *Conn) takeBatch(batch []*run) ([]*run, state) {
 func (c *Conn) collectLocked() {
 	for _, s := range c.subscriptions {
 		for r := s.next(); r != nil; r = s.next() {
-			if r.options == nil && s.latest == nil {
+			if r.options == nil && !s.hasLatest() {
 				c.queueLocked(r)
 			} else {
 				c.collectWithOptionsLocked(s, r)
@@ -217,9 +217,7 @@ func (h *Hub) release(r *run) {
 func (c *Conn) sentLocked(count int) {
 	var messages uint64
 	for _, r := range c.outbox[:count] {
-		if !r.control {
-			messages += uint64(r.messages)
-		}
+		messages += uint64(r.deliveries)
 	}
 	c.hub.deliveries.Add(messages)
 	c.hub.writes.Add(1)

@@ -183,14 +183,29 @@ func (c *Conn) handle(text []byte, deflated bool) (err error) {
 		return &closeError{closeBadPayload, "the message is not valid UTF-8"}
 	}
 
-	c.inHandler.Lock()
-	defer c.inHandler.Unlock()
-	if c.currentState() == open {
-		c.heard.Store(notListening)
-		c.handler.Message(text)
-		c.heard.Store(c.hub.now())
-	}
+	c.callHandler(text)
 	return nil
+}
+
+// callHandler passes a message on, unless the connection is closed. If it is closed meanwhile, the handler is told afterwards.
+func (c *Conn) callHandler(text []byte) {
+	c.mu.Lock()
+	isOpen := c.state == open
+	c.inHandler = isOpen
+	c.mu.Unlock()
+	if !isOpen {
+		return
+	}
+	c.heard.Store(notListening)
+	c.handler.Message(text)
+	c.heard.Store(c.hub.now())
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.inHandler = false
+	if c.state != open {
+		go c.reportClosed()
+	}
 }
 
 func (c *Conn) tooLarge() error {
@@ -215,7 +230,7 @@ func (c *Conn) park() bool {
 }
 
 func (c *Conn) parkLocked() bool {
-	if c.fd == noFD || c.hub.poller == nil || c.state == gone {
+	if c.fd == noFD || c.state == gone {
 		return false
 	}
 	if c.hub.poller.watch(c.fd, c.id, c.watched) != nil {

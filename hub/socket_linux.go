@@ -71,7 +71,7 @@ type poller struct {
 	file *os.File
 }
 
-// newPoller returns nil if the system refuses; connections then keep their readers.
+// newPoller returns nil if the system refuses; the connection then takes the portable path.
 func newPoller() *poller {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {

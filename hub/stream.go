@@ -74,7 +74,7 @@ func (c *Conn) awaitHangUp() {
 func (r *run) asEvents() *run {
 	if r.events.Load() == nil {
 		size := len(r.frames) + int(r.messages)*len("data: \n\n")
-		events := &run{frames: make([]byte, 0, size), messages: r.messages, control: r.control}
+		events := &run{frames: make([]byte, 0, size), messages: r.messages, deliveries: r.deliveries}
 		for rest := r.frames; len(rest) > 0; {
 			var message []byte
 			message, rest = cutFrame(rest)

@@ -34,9 +34,9 @@ type link struct {
 type subscription struct {
 	conn   *Conn
 	topic  *topic
-	place  *link // the first that conn has not collected; under Conn.mu
-	latest *run  // see Latest; under Conn.mu
-	index  int   // in topic.subscribers; under topic.mu
+	place  *link   // the first that conn has not collected; under Conn.mu
+	latest [2]*run // the newest Latest and LatestVolatile runs that wait for room, the older first; under Conn.mu
+	index  int     // in topic.subscribers; under topic.mu
 }
 
 func (t *topic) publish(h *Hub, options Options, messages [][]byte) {
@@ -52,8 +52,9 @@ func (t *topic) publish(h *Hub, options Options, messages [][]byte) {
 			t.pending = new(run)
 		}
 		before := len(t.pending.frames)
-		if options == (Options{}) {
+		if options.Except == "" && options.Delivery == Reliable {
 			messages = t.pending.fill(messages)
+			t.pending.deliveries = t.pending.messages
 		} else {
 			t.pending.add(options, messages)
 			messages = nil

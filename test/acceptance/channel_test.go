@@ -91,13 +91,16 @@ func anExcludedConnectionGoesOnWithoutAReset(p pair) {
 	start := sender.Expect("subscribed").Cursor
 	p.a.Post("/v1/pushes", []object{{"channel": channel, "data": "own", "exclude": id}, {"channel": channel, "data": "next"}}).Want(http.StatusOK)
 
-	equal(p, "the sender's first", string(sender.Expect("push").Data), `"next"`)
 	own := other.Expect("push")
+	equal(p, "the sender's first", sender.Next().Raw, fmt.Sprintf(`{"type":"cursor","channel":%q,"cursor":%q}`, channel, own.Cursor))
+	equal(p, "the sender's second", string(sender.Expect("push").Data), `"next"`)
 	equal(p, own.Raw, string(own.Data) == `"own"` && !strings.Contains(own.Raw, id), true)
 
 	sender.Send(object{"type": "unsubscribe", "channel": channel})
 	sender.Send(object{"type": "subscribe", "channel": channel, "since": start})
-	equal(p, "the first of a replay", string(sender.Until("push").Data), `"next"`)
+	sender.Until("subscribed")
+	equal(p, "the first of a replay", sender.Expect("cursor").Cursor, own.Cursor)
+	equal(p, "the second of a replay", string(sender.Expect("push").Data), `"next"`)
 }
 
 func clientsSendToEachOther(p pair) {

@@ -16,6 +16,8 @@ type Encoder interface {
 	Name() string
 	// Push encodes an entry of the target's history, or with the zero position a volatile push.
 	Push(frames *Frames, target model.Target, e model.Entry)
+	// Cursor stands in for a push that excludes the client, and moves it to that push's position. It adds at most one frame.
+	Cursor(frames *Frames, target model.Target, at model.Position)
 	// Reset says that pushes were lost, and that the next follows the position.
 	Reset(frames *Frames, target model.Target, at model.Position)
 	// Join and Leave with no channel say that a watched user has come online or gone.

@@ -52,10 +52,23 @@ func (t *Topic) Remove(c *Client) {
 
 // Publish encodes a message once for each dialect, and hands the frames to the hub.
 func (t *Topic) Publish(to Hub, options hub.Options, encode Encode) {
+	t.PublishOr(to, options, encode, nil)
+}
+
+// PublishOr is Publish with another message, of at most one frame, for the client that the options
+// leave out. If instead is nil, that client gets nothing.
+func (t *Topic) PublishOr(to Hub, options hub.Options, encode, instead Encode) {
 	for _, d := range t.dialects {
 		frames := encodeFrames(d.encoder, encode)
-		if len(frames.list) > 0 {
-			to.PublishWith(d.hubTopic, options, frames.list...)
+		count := len(frames.list)
+		options.Instead = nil
+		if instead != nil {
+			if instead(d.encoder, frames); len(frames.list) > count {
+				options.Instead = frames.list[count]
+			}
+		}
+		if count > 0 {
+			to.PublishWith(d.hubTopic, options, frames.list[:count]...)
 		}
 		frames.release()
 	}

@@ -26,8 +26,6 @@ type channel struct {
 	renewal    *list.Element
 	renewedAt  time.Time
 
-	reading sync.Mutex // held while history is read for a replay, so that one read serves many
-
 	mu             sync.Mutex
 	subscriptions  []*Subscription
 	pushes         meter
@@ -44,9 +42,10 @@ type channel struct {
 	verifications  uint64 // how many have begun
 	verified       uint64 // the number of the last that found nothing wrong
 	openedAt       time.Time
-	resetAt        time.Time // when the subscribers were last reset because the store had lost data
-	pending        *buffer   // entries from the bus that did not follow
-	recent         *buffer   // entries that replays share; nil unless there has just been one
+	resetAt        time.Time     // when the subscribers were last reset because the store had lost data
+	reading        chan struct{} // see awaitReadTurn; nil until the first replay
+	pending        *buffer       // entries from the bus that did not follow
+	recent         *buffer       // entries that replays share; nil unless there has just been one
 }
 
 // open finds where the target's history ends. What the bus brought meanwhile is pending.
@@ -165,10 +164,17 @@ func (c *channel) publishLocked(e model.Entry) {
 	switch {
 	case e.From != "":
 		options.Delivery = hub.Droppable
+	case c.rule.Latest && e.Seq == 0:
+		options.Delivery = hub.LatestVolatile
 	case c.rule.Latest:
 		options.Delivery = hub.Latest
 	}
-	c.live.Publish(c.streams.Hub, options, func(encoder fanout.Encoder, frames *fanout.Frames) { encoder.Push(frames, c.target, e) })
+	push := func(encoder fanout.Encoder, frames *fanout.Frames) { encoder.Push(frames, c.target, e) }
+	var cursor fanout.Encode
+	if e.Exclude != "" && e.Seq > 0 {
+		cursor = func(encoder fanout.Encoder, frames *fanout.Frames) { encoder.Cursor(frames, c.target, e.Position) }
+	}
+	c.live.PublishOr(c.streams.Hub, options, push, cursor)
 }
 
 // encodeResetLocked tells a subscriber that pushes go on from where the channel is.

@@ -15,8 +15,10 @@ func (c *channel) fetch(ctx context.Context, after uint64) ([]model.Entry, error
 	if entries, found := c.fetchRecent(after); found {
 		return entries, nil
 	}
-	c.reading.Lock()
-	defer c.reading.Unlock()
+	if err := c.awaitReadTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer c.endReadTurn()
 	if entries, found := c.fetchRecent(after); found {
 		return entries, nil
 	}
@@ -44,6 +46,24 @@ func (c *channel) fetch(ctx context.Context, after uint64) ([]model.Entry, error
 	}
 	return page.Entries, nil
 }
+
+// awaitReadTurn lets one replay at a time read the channel's history, so that one read serves many.
+// Unless it fails, the caller must call endReadTurn.
+func (c *channel) awaitReadTurn(ctx context.Context) error {
+	c.mu.Lock()
+	if c.reading == nil {
+		c.reading = make(chan struct{}, 1)
+	}
+	c.mu.Unlock()
+	select {
+	case c.reading <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *channel) endReadTurn() { <-c.reading }
 
 func (c *channel) fetchRecent(after uint64) (entries []model.Entry, found bool) {
 	c.mu.Lock()

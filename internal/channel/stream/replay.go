@@ -151,6 +151,8 @@ func (r *replay) awaitChannel(ctx context.Context) error {
 func (r *replay) encode(encoder fanout.Encoder, frames *fanout.Frames, e model.Entry) {
 	if e.Exclude == "" || e.Exclude != r.client.ID {
 		encoder.Push(frames, r.channel.target, e)
+	} else {
+		encoder.Cursor(frames, r.channel.target, e.Position)
 	}
 }
 

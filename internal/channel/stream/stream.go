@@ -2,7 +2,7 @@
 // push once, or is told by a reset. History is the truth and the relay is the fast path. The
 // package knows nothing of who may subscribe, of frames or of tasks.
 //
-// Locks are taken in the order channel.reading, channel.mu, the client's, the hub's. Streams.mu is never held with another.
+// Locks are taken in the order channel.mu, the client's, the hub's. Streams.mu is never held with another.
 package stream
 
 import (

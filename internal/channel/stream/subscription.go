@@ -159,9 +159,14 @@ func (sub *Subscription) Confirm(confirm func(cursor string)) {
 	defer c.mu.Unlock()
 	if sub.replay != nil {
 		confirm(c.target.Cursor(sub.replay.at))
-	} else {
-		confirm(c.target.Cursor(c.at))
+		return
 	}
+	if c.rule.Latest {
+		// Leaving the topic releases a value that the hub holds back, which its cursor must not overtake.
+		c.live.Remove(sub.client)
+		c.live.Add(sub.client)
+	}
+	confirm(c.target.Cursor(c.at))
 }
 
 // Close ends the subscription: no push follows what is sent after it. Call it once.

@@ -38,8 +38,10 @@ var errDiverged = errors.New("the channel follows a history that is lost")
 // verify checks that history still leads through the channel's position, unless the verification
 // with the given number, or a later one, has found so. If it does not, a repair starts.
 func (c *channel) verify(ctx context.Context, number uint64) error {
-	c.reading.Lock()
-	defer c.reading.Unlock()
+	if err := c.awaitReadTurn(ctx); err != nil {
+		return err
+	}
+	defer c.endReadTurn()
 	c.mu.Lock()
 	if c.verified >= number {
 		c.mu.Unlock()

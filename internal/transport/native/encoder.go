@@ -17,6 +17,10 @@ func (encoder) Push(frames *fanout.Frames, target model.Target, e model.Entry) {
 	frames.Add(AppendPush(frames.Buffer(), target, e))
 }
 
+func (encoder) Cursor(frames *fanout.Frames, target model.Target, at model.Position) {
+	frames.Add(channelFrame(frames.Buffer(), "cursor", target.Channel()).Cursor("cursor", target, at).End())
+}
+
 func (encoder) Reset(frames *fanout.Frames, target model.Target, at model.Position) {
 	frames.Add(channelFrame(frames.Buffer(), "reset", target.Channel()).Cursor("cursor", target, at).End())
 }

@@ -65,6 +65,12 @@ func (e encoder) Push(frames *fanout.Frames, target model.Target, entry model.En
 	frames.Add(event.End())
 }
 
+func (e encoder) Cursor(frames *fanout.Frames, target model.Target, at model.Position) {
+	if e.resumes {
+		frames.Add(cursorFrame(frames.Buffer(), cursorEvent, channelOf(target), target.Cursor(at)))
+	}
+}
+
 func (e encoder) Reset(frames *fanout.Frames, target model.Target, at model.Position) {
 	c := channelOf(target)
 	if e.cursorKeys != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/thump/thump/internal/run"
 )
 
-// Encoder is a dialect whose frames are words: "push ID CURSOR", "reset CURSOR", "join USER" and "leave USER".
+// Encoder is a dialect whose frames are words: "push ID CURSOR", "cursor CURSOR", "reset CURSOR", "join USER" and "leave USER".
 type Encoder string
 
 // Name implements [fanout.Encoder].
@@ -23,6 +23,11 @@ func (e Encoder) Name() string { return string(e) }
 // Push implements [fanout.Encoder].
 func (Encoder) Push(f *fanout.Frames, target model.Target, e model.Entry) {
 	f.Add(fmt.Append(f.Buffer(), "push ", e.ID, " ", target.Cursor(e.Position)))
+}
+
+// Cursor implements [fanout.Encoder].
+func (Encoder) Cursor(f *fanout.Frames, target model.Target, at model.Position) {
+	f.Add(fmt.Append(f.Buffer(), "cursor ", target.Cursor(at)))
 }
 
 // Reset implements [fanout.Encoder].
@@ -53,6 +58,8 @@ func (h *Hub) PublishWith(topic string, options hub.Options, frames ...[]byte) {
 	for _, c := range h.topics[topic] {
 		if options.Except != c.Client.ID {
 			c.Send(frames...)
+		} else if len(options.Instead) > 0 {
+			c.Send(options.Instead)
 		}
 	}
 }
