@@ -11,6 +11,8 @@ import (
 	"github.com/thump/thump/internal/node"
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
+	"github.com/thump/thump/internal/store/redis"
 	"github.com/thump/thump/mq"
 )
 
@@ -23,17 +25,17 @@ func openBackend(c *Config, p parsed) (node.Backend, error) {
 	if c.clustered() {
 		return openCluster(c, retention)
 	}
-	file, err := store.OpenFile(c.DataDir, c.Logger)
+	file, err := local.OpenFile(c.DataDir, c.Logger)
 	if err != nil {
 		return node.Backend{}, err
 	}
 	b := node.Backend{
 		Backend: services.Backend{
 			Broker:    mq.InProcess(),
-			Histories: store.Histories{store.NewMemoryHistory(retention, int64(c.HistoryTotalBytes))},
+			Histories: store.Histories{local.NewMemoryHistory(retention, int64(c.HistoryTotalBytes))},
 			Records:   file,
-			Presence:  store.NewMemoryRecords(),
-			Timelines: store.NewMemoryTimelines(c.timelineLimits()),
+			Presence:  local.NewMemoryRecords(),
+			Timelines: local.NewMemoryTimelines(c.timelineLimits()),
 			InProcess: true,
 		},
 		DataDirDown: file.Down,
@@ -47,19 +49,19 @@ func openBackend(c *Config, p parsed) (node.Backend, error) {
 }
 
 func openCluster(c *Config, retention store.Retainer) (node.Backend, error) {
-	redis, err := store.DialRedis(c.RedisURL, c.Namespace, c.Logger)
+	stored, err := redis.Dial(c.RedisURL, c.Namespace, c.Logger)
 	if err != nil {
 		return node.Backend{}, fmt.Errorf("--redis-url: %w", err)
 	}
 	broker, err := mq.Dial(mq.Config{URLs: c.AMQPURLs, Namespace: c.Namespace, Replicate: c.Replicate, Logger: c.Logger})
 	if err != nil {
-		redis.Close()
+		stored.Close()
 		return node.Backend{}, fmt.Errorf("--amqp-url: %w", err)
 	}
 	return node.Backend{
-		Backend:     services.Backend{Broker: broker, Histories: redis.Histories(retention), Records: redis, Presence: redis, Timelines: redis.Timelines(c.timelineLimits())},
-		Brokers:     map[string]func() error{"rabbitmq": broker.Ready, "redis": redis.Err},
-		CloseStores: redis.Close,
+		Backend:     services.Backend{Broker: broker, Histories: stored.Histories(retention), Records: stored, Presence: stored, Timelines: stored.Timelines(c.timelineLimits())},
+		Brokers:     map[string]func() error{"rabbitmq": broker.Ready, "redis": stored.Err},
+		CloseStores: stored.Close,
 	}, nil
 }
 
@@ -84,7 +86,7 @@ func (c *Config) checkBackend() error {
 		}
 		return nil
 	}
-	if err := store.CheckRedisURL(c.RedisURL); err != nil {
+	if err := redis.CheckURL(c.RedisURL); err != nil {
 		return fmt.Errorf("--redis-url: %w", err)
 	}
 	if err := mq.CheckURLs(c.AMQPURLs); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 )
 
 // oldStore is a store of format 1 until it is upgraded, and can be cut off or emptied.
@@ -39,7 +40,7 @@ func (s *oldStore) Upgrade(context.Context) error {
 
 // startMixed starts a node of today's beside one that writes its lease as format 1 has it.
 func startMixed(t *testing.T) (m *Membership, s *oldStore, killOld func()) {
-	s = &oldStore{Records: store.NewMemoryRecords()}
+	s = &oldStore{Records: local.NewMemoryRecords()}
 	monitor, table := runtest.Monitor(t), store.NewTable(s, leaseSchema)
 	m = Join(Config{Records: s, Report: func() Node { return Node{ID: "new"} }, Monitor: monitor, Log: monitor.Log})
 	old, reaper := run.NewGroup(), run.NewGroup()

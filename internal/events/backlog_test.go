@@ -14,6 +14,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/mq"
 )
 
@@ -47,7 +48,7 @@ func webhookTo(t *testing.T, name string, endpoint http.RoundTripper) *Webhook {
 func start(t *testing.T, config Config) *Outbox {
 	config.Broker, config.Metrics, config.Monitor, config.Log = mq.InProcess(), run.NewMetrics(), runtest.Monitor(t), slog.New(slog.DiscardHandler)
 	if config.Records == nil {
-		config.Records = store.NewMemoryRecords()
+		config.Records = local.NewMemoryRecords()
 	}
 	o := New(config)
 	t.Cleanup(func() {
@@ -137,7 +138,7 @@ func (c *crowded) Counts(ctx context.Context, indexes []string) ([]int, error) {
 func TestReportsAreDroppedWhileTooManyWait(t *testing.T) {
 	for size, limit := range map[int]int64{1: maxBacklog, 64 << 10: maxBacklogBytes / (64 << 10)} {
 		synctest.Test(t, func(t *testing.T) {
-			records, webhook := &crowded{Records: store.NewMemoryRecords()}, webhookTo(t, "app", &answering{after: time.Second})
+			records, webhook := &crowded{Records: local.NewMemoryRecords()}, webhookTo(t, "app", &answering{after: time.Second})
 			records.more.Store(limit - 2)
 			o := start(t, Config{Records: records, Webhooks: Webhooks{webhook}})
 			for round := 1; round <= 2; round++ { // the second finds the room that the first has left

@@ -9,12 +9,13 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/mq"
 )
 
 func TestAClaimedEventLeavesOnceAlsoIfItsNodeForgetsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		broker, records := mq.InProcess(), store.NewMemoryRecords()
+		broker, records := mq.InProcess(), local.NewMemoryRecords()
 		o := New(Config{Records: records, Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: runtest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
 		defer o.Close()
 		defer broker.Close()

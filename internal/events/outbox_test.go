@@ -13,6 +13,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/mq"
 )
 
@@ -63,7 +64,7 @@ func TestAnEventIsRetriedWithGrowingDelaysForADay(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		endpoint, broker, records := new(failing), mq.InProcess(), store.NewMemoryRecords()
+		endpoint, broker, records := new(failing), mq.InProcess(), local.NewMemoryRecords()
 		webhook.client.Transport = endpoint
 		o := New(Config{Records: records, Broker: broker, Webhooks: Webhooks{webhook}, Metrics: run.NewMetrics(), Monitor: runtest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
 		began := time.Now()

@@ -12,9 +12,9 @@ type Inserted struct{ undo Change }
 
 // InsertedBy returns what is needed to remove the record that ops, from [Table.Insert], store.
 func InsertedBy(ops []Op) Inserted {
-	undo := Change{key: ops[0].key, before: strings.Clone(etagOf(ops[0].value)), ops: []Op{{kind: opDelete, key: ops[0].key}}}
+	undo := Change{Key: ops[0].Key, Before: strings.Clone(ETag(ops[0].Value)), Ops: []Op{{Kind: OpDelete, Key: ops[0].Key}}}
 	for _, op := range ops[1:] {
-		undo.ops = append(undo.ops, Op{kind: opUnindex, key: op.key, value: op.value})
+		undo.Ops = append(undo.Ops, Op{Kind: OpUnindex, Key: op.Key, Value: op.Value})
 	}
 	return Inserted{undo}
 }
@@ -35,9 +35,9 @@ func (t *Table[T]) Unindex(ctx context.Context, entries []IndexEntry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	always := Change{key: t.schema.key("")} // no record has an empty id
+	always := Change{Key: t.schema.key("")} // no record has an empty id
 	for _, entry := range entries {
-		always.ops = append(always.ops, Op{kind: opUnindex, key: entry.Index, value: entry.Member})
+		always.Ops = append(always.Ops, Op{Kind: OpUnindex, Key: entry.Index, Value: entry.Member})
 	}
 	_, err := t.swap(ctx, []Change{always})
 	return err

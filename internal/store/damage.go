@@ -35,7 +35,8 @@ func (d *Damage) report(message string, err error) {
 	}
 }
 
-func newDamage(log *slog.Logger) *Damage {
+// NewDamage returns a count of zero.
+func NewDamage(log *slog.Logger) *Damage {
 	return &Damage{log: log, limiter: rate.NewLimiter(rate.Every(time.Minute), 5)}
 }
 
@@ -44,6 +45,9 @@ func newDamage(log *slog.Logger) *Damage {
 func (t *Table[T]) read(ctx context.Context, id string, stored loaded) (r decoded[T], stale bool, err error) {
 	r.value, r.exact, err = t.schema.decode(id, stored.value)
 	if err == nil {
+		if r.value != nil && int(stored.value[0]-'0') < t.schema.Version {
+			r.upgraded, r.was = true, t.schema.Upgrade(id, r.value)
+		}
 		return r, false, nil
 	}
 	if t.schema.Substitute != nil {
@@ -56,8 +60,8 @@ func (t *Table[T]) read(ctx context.Context, id string, stored loaded) (r decode
 	}
 
 	key, cause := t.schema.key(id), err
-	ops := append(t.ops(id, nil, &Tx[T]{Value: r.value, notify: true}), Op{kind: opPut, key: damagedPrefix + key, value: stored.value})
-	made, err := t.records.Swap(ctx, []Change{{key: key, before: etagOf(stored.value), after: etagOf(ops[0].value), ops: ops}})
+	ops := append(t.ops(id, nil, &Tx[T]{Value: r.value, notify: true}), Op{Kind: OpPut, Key: damagedPrefix + key, Value: stored.value})
+	made, err := t.records.Swap(ctx, []Change{{Key: key, Before: ETag(stored.value), After: ETag(ops[0].Value), Ops: ops}})
 	if err == nil && made[0] {
 		t.records.Damage().report("a damaged record was set aside", cause)
 	}

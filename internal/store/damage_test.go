@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"cmp"
@@ -9,22 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/storetest"
 	"github.com/thump/thump/internal/testenv"
 )
-
-func plant(t *testing.T, records Records, key, value string) {
-	t.Helper()
-	before, _, err := records.Load(t.Context(), []string{key})
-	testenv.Require(t, err)
-	must(records.Swap(t.Context(), []Change{{key: key, before: etagOf(before[0]), ops: []Op{{kind: opPut, key: key, value: value}}}}))
-}
-
-func raw(t *testing.T, records Records, key string) string {
-	t.Helper()
-	values, _, err := records.Load(t.Context(), []string{key})
-	testenv.Require(t, err)
-	return values[0]
-}
 
 func TestAnUnreadableRecordHoldsUpNoOther(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -37,25 +25,25 @@ func TestAnUnreadableRecordHoldsUpNoOther(t *testing.T) {
 		"a newer version": {`2ABCDEFGHIJK{}`, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachRecords(t, func(t *testing.T, records Records) {
-				table, ctx := things(records), t.Context()
+			eachRecords(t, func(t *testing.T, records store.Records) {
+				table, ctx := storetest.Things(records), t.Context()
 				for i, id := range []string{"bad", "a", "b"} {
-					put(t, table, id, thing{Colour: "red", At: time.Unix(int64(i), 0)})
+					storetest.Put(t, table, id, storetest.Thing{Colour: "red", At: time.Unix(int64(i), 0)})
 				}
-				plant(t, records, "thing:bad", c.value)
+				storetest.Plant(t, records, "thing:bad", c.value)
 				for range 2 {
-					testenv.Require(t, table.Sweep(ctx, "time", func(_ string, tx *Tx[thing]) { tx.Delete() }, nil))
+					testenv.Require(t, table.Sweep(ctx, "time", func(_ string, tx *store.Tx[storetest.Thing]) { tx.Delete() }, nil))
 				}
 
-				left, kept := IDs(must(table.Range(ctx, "time", "", 9))), "thing:bad"
+				left, kept := store.IDs(storetest.Must(table.Range(ctx, "time", "", 9))), "thing:bad"
 				if c.setAside {
-					kept = damagedPrefix + kept
+					kept = "damaged:" + kept
 				}
-				if slices.Equal(left, []string{"bad"}) == c.setAside || len(left) > 1 || raw(t, records, kept) != c.value || records.Damage().Count() == 0 {
-					t.Errorf("left %q, kept %q and counted %d", left, raw(t, records, kept), records.Damage().Count())
+				if slices.Equal(left, []string{"bad"}) == c.setAside || len(left) > 1 || storetest.Raw(t, records, kept) != c.value || records.Damage().Count() == 0 {
+					t.Errorf("left %q, kept %q and counted %d", left, storetest.Raw(t, records, kept), records.Damage().Count())
 				}
-				err := table.Edit(ctx, "bad", func(tx *Tx[thing]) { tx.Put(thing{}) })
-				if errors.Is(err, ErrUnreadable) == c.setAside {
+				err := table.Edit(ctx, "bad", func(tx *store.Tx[storetest.Thing]) { tx.Put(storetest.Thing{}) })
+				if errors.Is(err, store.ErrUnreadable) == c.setAside {
 					t.Errorf("writing it again gave %v", err)
 				}
 			})
@@ -63,21 +51,11 @@ func TestAnUnreadableRecordHoldsUpNoOther(t *testing.T) {
 	}
 }
 
-func TestAKeyOfAnotherTypeIsADamagedRecord(t *testing.T) {
-	r := openRedis(t, testenv.Namespace(t))
-	put(t, things(r), "good", thing{Count: 1})
-	r.client.HSet(t.Context(), r.records.prefix+"record:thing:bad", "a", "hash")
-	values, _, err := things(r).Get(t.Context(), "bad", "good")
-	if err != nil || values[0] != nil || values[1].Count != 1 || r.Damage().Count() != 1 || raw(t, r, "thing:bad") != "" {
-		t.Fatalf("got %+v, %v", values, err)
-	}
-}
-
 func TestASubstituteTakesTheDamagedRecordsPlace(t *testing.T) {
-	eachRecords(t, func(t *testing.T, records Records) {
-		table := NewTable(records, Schema[thing]{Name: "thing", Indexes: noIndexes[thing], Substitute: func(time.Time) thing { return thing{Count: 7} }})
-		plant(t, records, "thing:a", "garbage")
-		if first, stored := get(t, table, "a"), get(t, things(records), "a"); first.Count != 7 || stored.Count != 7 {
+	eachRecords(t, func(t *testing.T, records store.Records) {
+		table := store.NewTable(records, store.Schema[storetest.Thing]{Name: "thing", Indexes: storetest.NoIndexes[storetest.Thing], Substitute: func(time.Time) storetest.Thing { return storetest.Thing{Count: 7} }})
+		storetest.Plant(t, records, "thing:a", "garbage")
+		if first, stored := storetest.Get(t, table, "a"), storetest.Get(t, storetest.Things(records), "a"); first.Count != 7 || stored.Count != 7 {
 			t.Fatalf("got %+v and then %+v", first, stored)
 		}
 	})
@@ -85,32 +63,32 @@ func TestASubstituteTakesTheDamagedRecordsPlace(t *testing.T) {
 
 // measured notes the most bytes of one load or swap.
 type measured struct {
-	Records
+	store.Records
 	most int
 }
 
-func (m *measured) Load(ctx context.Context, keys []string) ([]string, Clock, error) {
+func (m *measured) Load(ctx context.Context, keys []string) ([]string, store.Clock, error) {
 	values, clock, err := m.Records.Load(ctx, keys)
 	m.most = max(m.most, len(strings.Join(values, "")))
 	return values, clock, err
 }
 
-func (m *measured) Swap(ctx context.Context, changes []Change) ([]bool, error) {
+func (m *measured) Swap(ctx context.Context, changes []store.Change) ([]bool, error) {
 	size := 0
 	for _, change := range changes {
-		size += change.size()
+		size += change.Size()
 	}
 	m.most = max(m.most, size)
 	return m.Records.Swap(ctx, changes)
 }
 
 func TestLoadsAndSwapsAreBoundedInBytes(t *testing.T) {
-	eachRecords(t, func(t *testing.T, records Records) {
+	eachRecords(t, func(t *testing.T, records store.Records) {
 		m, large := &measured{Records: records}, strings.Repeat("x", 256<<10)
-		table, ids := NewTable(m, Schema[thing]{Name: "thing", Indexes: noIndexes[thing]}), strings.Split("abcdefghijklmnopqrst", "")
+		table, ids := store.NewTable(m, store.Schema[storetest.Thing]{Name: "thing", Indexes: storetest.NoIndexes[storetest.Thing]}), strings.Split("abcdefghijklmnopqrst", "")
 		for range 2 {
-			testenv.Require(t, table.Update(t.Context(), ids, func(i int, tx *Tx[thing]) {
-				tx.Put(thing{Colour: large, Count: cmp.Or(tx.Value, &thing{}).Count + i})
+			testenv.Require(t, table.Update(t.Context(), ids, func(i int, tx *store.Tx[storetest.Thing]) {
+				tx.Put(storetest.Thing{Colour: large, Count: cmp.Or(tx.Value, &storetest.Thing{}).Count + i})
 			}))
 		}
 		values, _, err := table.Get(t.Context(), ids...)
@@ -120,7 +98,7 @@ func TestLoadsAndSwapsAreBoundedInBytes(t *testing.T) {
 				t.Errorf("record %d has %d", i, value.Count)
 			}
 		}
-		if m.most > batchBytes+2*len(large) {
+		if m.most > store.BatchBytes+2*len(large) {
 			t.Errorf("one round trip carried %d bytes", m.most)
 		}
 	})

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// dedupeWindow is how long a push's key is remembered.
-	dedupeWindow = 5 * time.Minute
+	// DedupeWindow is how long a push's key is remembered.
+	DedupeWindow = 5 * time.Minute
 	// headGrace is how long a head outlives its entries: the promised day, and room between renewals.
 	headGrace = 30 * time.Hour
 )
@@ -47,8 +47,8 @@ func (h Histories) Index(target model.Target) int {
 
 // A ChangePosition is a moment in the changes of all heads.
 type ChangePosition struct {
-	origin, serial, tag uint64
-	id                  string
+	Origin, Serial, Tag uint64
+	ID                  string
 }
 
 // Changes is what has happened to the heads of all histories.
@@ -80,7 +80,8 @@ type Retainer func(model.Target) Retention
 // ForAll returns a retainer that gives every target this retention.
 func (r Retention) ForAll() Retainer { return func(model.Target) Retention { return r } }
 
-func (r Retention) headTTL() time.Duration { return r.TTL + headGrace }
+// HeadTTL returns how long an unused head is kept.
+func (r Retention) HeadTTL() time.Duration { return r.TTL + headGrace }
 
 // Appended is what became of a push.
 type Appended struct {
@@ -91,9 +92,9 @@ type Appended struct {
 	Prev   uint64
 }
 
-// dedupeKeyOf returns what tells a push from the others of its target. A generated id counts too,
+// DedupeKey returns what tells a push from the others of its target. A generated id counts too,
 // so that a node can safely try again; a store that is short of room may leave it unrecorded.
-func dedupeKeyOf(p model.Push) string { return cmp.Or(p.Key, p.ID) }
+func DedupeKey(p model.Push) string { return cmp.Or(p.Key, p.ID) }
 
 // A Head is the end of a history. Times are by the store's clock, in Unix milliseconds.
 type Head struct {
@@ -105,8 +106,8 @@ type Head struct {
 	Horizon int64
 }
 
-// newHead gives the origin its time, for a history that has no entry yet.
-func newHead(p model.Position, epoch uint64, now, horizon int64) Head {
+// NewHead gives the origin its time, for a history that has no entry yet.
+func NewHead(p model.Position, epoch uint64, now, horizon int64) Head {
 	if p.Seq == 0 {
 		p.At = now
 	}
@@ -124,8 +125,8 @@ type Page struct {
 	Older bool
 }
 
-// appendEntry adds a stored entry to the page. A damaged one is left out, and so counts as lost.
-func (p *Page) appendEntry(position model.Position, prev uint64, addedAt int64, stored []byte) {
+// AppendEntry adds a stored entry to the page. A damaged one is left out, and so counts as lost.
+func (p *Page) AppendEntry(position model.Position, prev uint64, addedAt int64, stored []byte) {
 	if message, err := codec.ParseStored(stored); err == nil {
 		p.Entries = append(p.Entries, model.Entry{Position: position, Prev: prev, Message: message, AddedAt: addedAt})
 	}

@@ -6,14 +6,14 @@ import (
 )
 
 const (
-	// etagLength is how much of the start of a value tells it from every other.
-	etagLength = 12
-	// batchBytes ends one load or swap: the record that reaches it is the last.
-	batchBytes = 2 << 20
-	// journalLength is how many swaps the journal goes back.
-	journalLength = 2000
-	// journalWait is the longest that ReadJournal waits.
-	journalWait = time.Second
+	// ETagLength is how much of the start of a value tells it from every other.
+	ETagLength = 12
+	// BatchBytes ends one load or swap: the record that reaches it is the last.
+	BatchBytes = 2 << 20
+	// JournalLength is how many swaps the journal goes back.
+	JournalLength = 2000
+	// JournalWait is the longest that ReadJournal waits.
+	JournalWait = time.Second
 )
 
 // Records keeps values by key, and ordered indexes beside them. Use it through a [Table].
@@ -46,41 +46,45 @@ type Clock struct {
 	Format int    // what every node that uses the store can read
 }
 
-// A Change is operations that happen together, and only if the record at key has the etag before.
+// A Change is operations that happen together, and only if the record at Key has the etag Before.
 type Change struct {
-	key           string
-	before, after string // empty for no record
-	ops           []Op
+	Key           string
+	Before, After string // empty for no record
+	Ops           []Op
 }
 
-func (c Change) size() (bytes int) {
-	for _, op := range c.ops {
-		bytes += len(op.key) + len(op.value)
+// Size returns the bytes that the change writes.
+func (c Change) Size() (bytes int) {
+	for _, op := range c.Ops {
+		bytes += len(op.Key) + len(op.Value)
 	}
 	return bytes
 }
 
 // An Op is one write.
 type Op struct {
-	kind       opKind
-	key, value string // or an index and a member
+	Kind       OpKind
+	Key, Value string // or an index and a member
 	format     int    // what the store must have for this write
 }
 
-type opKind string
+// An OpKind is what an [Op] does.
+type OpKind string
 
+// The kinds of write.
 const (
-	opPut     opKind = "put"
-	opDelete  opKind = "delete"
-	opIndex   opKind = "index"
-	opUnindex opKind = "unindex"
-	opNotify  opKind = "note" // adds the key to the journal
+	OpPut     OpKind = "put"
+	OpDelete  OpKind = "delete"
+	OpIndex   OpKind = "index"
+	OpUnindex OpKind = "unindex"
+	OpNotify  OpKind = "note" // adds the key to the journal
 )
 
-func etagOf(value string) string { return value[:min(len(value), etagLength)] }
+// ETag returns the start of a stored value, which tells it from every other.
+func ETag(value string) string { return value[:min(len(value), ETagLength)] }
 
 // A JournalPosition is a place in the journal.
-type JournalPosition struct{ id, tag string }
+type JournalPosition struct{ ID, Tag string }
 
 // A JournalPage is a part of the journal.
 type JournalPage struct {

@@ -25,6 +25,12 @@ type Schema[T any] struct {
 	Indexes func(id string, value *T) []IndexEntry
 	// Fields, which may be nil, speeds up a table that is written by the thousand.
 	Fields func(*T, *codec.Fields)
+	// Version, from 1 to 9, is what this release writes, and the newest that it reads. Zero stands for 1.
+	Version int
+	// Upgrade turns a record of an older version into one of Version, and returns the index entries
+	// that it had before. It must depend on nothing but the record. Readers see the result at once,
+	// and the next [Table.Update] of the record stores it, even one that changes nothing.
+	Upgrade func(id string, value *T) (was []IndexEntry)
 	// Versions is the range that this release reads, oldest first. Nil stands for version 1 alone.
 	Versions []Version
 	// VersionOf returns the oldest version that can hold a record. Nil stands for the oldest of all.
@@ -57,7 +63,7 @@ func (s *Schema[T]) decode(id, stored string) (value *T, exact bool, err error) 
 	if err := s.checkVersion(id, stored[0]); err != nil {
 		return nil, false, err
 	}
-	text := stored[len(etagOf(stored)):]
+	text := stored[len(ETag(stored)):]
 	if s.Fields != nil {
 		value = new(T)
 		if codec.ReadFields(text, func(f *codec.Fields) { s.Fields(value, f) }) {
@@ -83,7 +89,7 @@ func (s *Schema[T]) checkVersion(id string, digit byte) error {
 	case found < 1 || found > 9:
 		return fmt.Errorf("the record %q is damaged: it does not start with a version", s.key(id))
 	case found > newest:
-		return fmt.Errorf("%w: %q has version %d, and this release reads only up to version %d; %w", ErrUnreadable, s.key(id), found, newest, errNewer)
+		return fmt.Errorf("%w: %q has version %d, and this release reads only up to version %d; %w", ErrUnreadable, s.key(id), found, newest, ErrNewer)
 	case found < oldest:
 		return fmt.Errorf("%w: %q has version %d, and this release reads only from version %d on", ErrUnreadable, s.key(id), found, oldest)
 	}
@@ -92,14 +98,14 @@ func (s *Schema[T]) checkVersion(id string, digit byte) error {
 
 // put returns the operation that stores a record, together with the unknown fields of the one before.
 func (s *Schema[T]) put(id string, value *T, unknown unknownFields) Op {
-	version := s.Versions[0]
+	version := s.Versions[len(s.Versions)-1]
 	if s.VersionOf != nil {
 		version = s.VersionOf(value)
 	}
 	buffer := buffers.Get().(*[2 << 10]byte)
 	defer buffers.Put(buffer)
-	etag := etagOf(strconv.Itoa(version.Number) + rand.Text())
-	return Op{kind: opPut, key: s.key(id), value: etag + string(unknown.addTo(s.encode(buffer[:0], value))), format: version.Format}
+	etag := ETag(strconv.Itoa(version.Number) + rand.Text())
+	return Op{Kind: OpPut, Key: s.key(id), Value: etag + string(unknown.addTo(s.encode(buffer[:0], value))), format: version.Format}
 }
 
 // buffers hold most records while they are encoded.

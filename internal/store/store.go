@@ -16,11 +16,19 @@ import (
 //	2  Each table has versions of its own, and unknown fields survive a rewrite.
 const Format = 2
 
-var errNewer = errors.New("run the newer release that wrote it")
+// ErrFull is wrapped by the error for new work that Redis has no room for.
+var ErrFull = errors.New("redis is nearly out of memory, and takes no new work until some has finished; or raise its maxmemory")
 
-func newerFormat(what string, found any) error {
-	return fmt.Errorf("%s has format %v, and this release reads only up to format %d; %w", what, found, Format, errNewer)
+// ErrSomeChannels is wrapped by the error of a Redis Cluster that still serves the records.
+var ErrSomeChannels = errors.New("some channels are out of service")
+
+// ErrNewer is wrapped by the error for data that a newer release wrote.
+var ErrNewer = errors.New("run the newer release that wrote it")
+
+// NewerFormat returns the error for a store whose format this release does not read.
+func NewerFormat(what string, found any) error {
+	return fmt.Errorf("%s has format %v, and this release reads only up to format %d; %w", what, found, Format, ErrNewer)
 }
 
-// newTag returns a number that tells one entry, or one life of a store, from any other.
-func newTag() uint64 { return rand.Uint64() }
+// NewTag returns a number that tells one entry, or one life of a store, from any other.
+func NewTag() uint64 { return rand.Uint64() }

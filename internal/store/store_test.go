@@ -1,12 +1,13 @@
-package store
+package store_test
 
 import (
-	"log/slog"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
+	"github.com/thump/thump/internal/store/local"
+	"github.com/thump/thump/internal/store/redis"
+	"github.com/thump/thump/internal/store/storetest"
 	"github.com/thump/thump/internal/testenv"
 )
 
@@ -15,46 +16,20 @@ func TestMain(m *testing.M) {
 	testenv.Main(m, goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
 }
 
-var quiet = slog.New(slog.DiscardHandler)
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func openRedis(t *testing.T, namespace string) *Redis {
-	r := must(DialRedis(testenv.Redis(t), namespace, quiet))
+func openRedis(t *testing.T, namespace string) *redis.Store {
+	r := storetest.Must(redis.Dial(testenv.Redis(t), namespace, storetest.Quiet))
 	t.Cleanup(r.Close)
 	return r
 }
 
-func openCluster(t *testing.T) *Redis {
-	r := must(DialRedis(testenv.SharedRedisCluster(t), testenv.Namespace(t), quiet))
+func openCluster(t *testing.T) *redis.Store {
+	r := storetest.Must(redis.Dial(testenv.SharedRedisCluster(t), testenv.Namespace(t), storetest.Quiet))
 	t.Cleanup(r.Close)
 	return r
 }
 
-// openReady opens the namespace "thump" of a private Redis, and waits for its first probe.
-func openReady(t *testing.T, url string) *Redis {
-	r := must(DialRedis(url, "thump", quiet))
-	t.Cleanup(r.Close)
-	eventually(t, "the first probe", func() bool { return r.Err() == nil })
-	return r
-}
-
-func openFile(t *testing.T, dir string) *File {
-	f := must(OpenFile(dir, quiet))
+func openFile(t *testing.T, dir string) *local.File {
+	f := storetest.Must(local.OpenFile(dir, storetest.Quiet))
 	t.Cleanup(f.Close)
 	return f
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting for %s", what)
-		}
-	}
 }

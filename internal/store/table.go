@@ -25,6 +25,9 @@ func NewTable[T any](records Records, schema Schema[T]) *Table[T] {
 	if schema.Versions == nil {
 		schema.Versions = []Version{FirstVersion}
 	}
+	if schema.Version > 1 {
+		schema.Versions = append(schema.Versions, Version{Number: schema.Version})
+	}
 	t := &Table[T]{schema: schema, records: records}
 	t.reads.Flush, t.writes.Flush = t.loadAll, t.commit
 	return t
@@ -40,6 +43,9 @@ type decoded[T any] struct {
 	value *T
 	exact bool  // T has every field that is stored
 	err   error // why the record is unreadable; value is then nil, or the schema's substitute
+
+	upgraded bool         // it is stored in an older version
+	was      []IndexEntry // its entries in that version
 }
 
 func (t *Table[T]) loadAll(ctx context.Context, ids []string) ([]loaded, error) {

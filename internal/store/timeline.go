@@ -6,11 +6,12 @@ import (
 )
 
 const (
-	// userTimelineBytes is how much is kept for one user.
-	userTimelineBytes = 64 << 10
-	// About what a timeline takes beside its entries and its user's name, and an entry beside its text.
-	timelineOverhead      = 500
-	timelineEntryOverhead = 128
+	// UserTimelineBytes is how much is kept for one user.
+	UserTimelineBytes = 64 << 10
+	// TimelineOverhead is about what a timeline takes beside its entries and its user's name.
+	TimelineOverhead = 500
+	// TimelineEntryOverhead is about what an entry takes beside its text.
+	TimelineEntryOverhead = 128
 )
 
 // Timelines keeps the latest entries of each user. When all of them together take too much, those
@@ -28,7 +29,8 @@ type TimelineEntry struct {
 	Text string
 }
 
-func (e TimelineEntry) size() int64 { return int64(timelineEntryOverhead + len(e.Text)) }
+// Size returns about how many bytes the entry takes.
+func (e TimelineEntry) Size() int64 { return int64(TimelineEntryOverhead + len(e.Text)) }
 
 // TimelineLimits says how long entries are kept, and how many bytes of all users together.
 type TimelineLimits struct {

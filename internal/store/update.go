@@ -113,7 +113,7 @@ func (t *Table[T]) commit(ctx context.Context, edits []edit[T]) ([]error, error)
 			change, err := t.apply(id, stored[n], before, byID[id])
 			if err != nil {
 				failed[id] = err
-			} else if len(change.ops) > 0 {
+			} else if len(change.Ops) > 0 {
 				changes = append(changes, change)
 			}
 		}
@@ -132,8 +132,8 @@ func (t *Table[T]) commit(ctx context.Context, edits []edit[T]) ([]error, error)
 
 // apply returns the change that the edits make to one record. It has no operations if they make none.
 func (t *Table[T]) apply(id string, stored loaded, before decoded[T], edits []edit[T]) (Change, error) {
-	etag := etagOf(stored.value)
-	tx := &Tx[T]{Clock: stored.clock, Value: before.value, readOnly: before.err != nil}
+	etag := ETag(stored.value)
+	tx := &Tx[T]{Clock: stored.clock, Value: before.value, changed: before.upgraded, readOnly: before.err != nil}
 	if !before.exact && !tx.readOnly {
 		tx.unknown = findUnknown([]byte(stored.value[len(etag):]), marshal(before.value))
 	}
@@ -143,20 +143,23 @@ func (t *Table[T]) apply(id string, stored loaded, before decoded[T], edits []ed
 	if tx.readOnly && (tx.changed || slices.ContainsFunc(edits, func(e edit[T]) bool { return e.alone })) {
 		return Change{}, before.err
 	}
-	change := Change{key: t.schema.key(id), before: etag, after: etag}
+	change := Change{Key: t.schema.key(id), Before: etag, After: etag}
 	for _, entry := range tx.pruned {
-		change.ops = append(change.ops, Op{kind: opUnindex, key: entry.Index, value: entry.Member})
+		change.Ops = append(change.Ops, Op{Kind: OpUnindex, Key: entry.Index, Value: entry.Member})
 	}
 	if !tx.changed {
 		return change, nil
 	}
-	ops := t.ops(id, before.value, tx)
+	if before.value != nil && !before.upgraded {
+		before.was = t.schema.Indexes(id, before.value)
+	}
+	ops := t.ops(id, before.was, tx)
 	for _, op := range ops {
 		if op.format > tx.Format {
-			return Change{}, fmt.Errorf("the record %q needs format %d, and the store has format %d until every node is upgraded", op.key, op.format, tx.Format)
+			return Change{}, fmt.Errorf("the record %q needs format %d, and the store has format %d until every node is upgraded", op.Key, op.format, tx.Format)
 		}
 	}
-	change.after, change.ops = etagOf(ops[0].value), append(change.ops, ops...)
+	change.After, change.Ops = ETag(ops[0].Value), append(change.Ops, ops...)
 	return change, nil
 }
 
@@ -164,8 +167,8 @@ func (t *Table[T]) apply(id string, stored loaded, before decoded[T], edits []ed
 func (t *Table[T]) swap(ctx context.Context, changes []Change) (stale []string, err error) {
 	for len(changes) > 0 {
 		count := 0
-		for size := 0; count < len(changes) && size < batchBytes; count++ {
-			size += changes[count].size()
+		for size := 0; count < len(changes) && size < BatchBytes; count++ {
+			size += changes[count].Size()
 		}
 		made, err := t.records.Swap(ctx, changes[:count])
 		if err != nil {
@@ -173,7 +176,7 @@ func (t *Table[T]) swap(ctx context.Context, changes []Change) (stale []string, 
 		}
 		for i, ok := range made {
 			if !ok {
-				stale = append(stale, strings.TrimPrefix(changes[i].key, t.schema.key("")))
+				stale = append(stale, strings.TrimPrefix(changes[i].Key, t.schema.key("")))
 			}
 		}
 		changes = changes[count:]
@@ -181,29 +184,26 @@ func (t *Table[T]) swap(ctx context.Context, changes []Change) (stale []string, 
 	return stale, nil
 }
 
-// ops returns what turns a record into what tx has made of it. The first is on the record itself.
-func (t *Table[T]) ops(id string, before *T, tx *Tx[T]) []Op {
-	ops := append(make([]Op, 0, 10), Op{kind: opDelete, key: t.schema.key(id)})
-	var was, is []IndexEntry
-	if before != nil {
-		was = t.schema.Indexes(id, before)
-	}
+// ops returns what turns a record with the entries was into what tx has made of it. The first is on the record itself.
+func (t *Table[T]) ops(id string, was []IndexEntry, tx *Tx[T]) []Op {
+	ops := append(make([]Op, 0, 10), Op{Kind: OpDelete, Key: t.schema.key(id)})
+	var is []IndexEntry
 	if tx.Value != nil {
 		is = t.schema.Indexes(id, tx.Value)
 		ops[0] = t.schema.put(id, tx.Value, tx.unknown)
 	}
 	for _, entry := range was {
 		if !slices.Contains(is, entry) {
-			ops = append(ops, Op{kind: opUnindex, key: entry.Index, value: entry.Member})
+			ops = append(ops, Op{Kind: OpUnindex, Key: entry.Index, Value: entry.Member})
 		}
 	}
 	for _, entry := range is {
 		if !slices.Contains(was, entry) {
-			ops = append(ops, Op{kind: opIndex, key: entry.Index, value: entry.Member})
+			ops = append(ops, Op{Kind: OpIndex, Key: entry.Index, Value: entry.Member})
 		}
 	}
 	if tx.notify {
-		ops = append(ops, Op{kind: opNotify, key: ops[0].key})
+		ops = append(ops, Op{Kind: OpNotify, Key: ops[0].Key})
 	}
 	return append(ops, tx.also...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 )
 
 // downHistory takes no push until it is up.
@@ -48,7 +49,7 @@ func TestTasksForAHistoryThatIsDownHoldUpNoOthers(t *testing.T) {
 			t.Errorf("the history has %d pushes, %v", len(page.Entries), err)
 		}
 	}, func(c *services.Config) {
-		down = &downHistory{History: store.NewMemoryHistory(store.Retention{Size: 1000, Bytes: 1 << 20, TTL: time.Hour}.ForAll(), 1<<20)}
+		down = &downHistory{History: local.NewMemoryHistory(store.Retention{Size: 1000, Bytes: 1 << 20, TTL: time.Hour}.ForAll(), 1<<20)}
 		c.Histories = append(c.Histories, down)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/internal/task"
 )
 
@@ -93,7 +94,7 @@ func TestAnOutageOfTheStoreUsesNoAttempt(t *testing.T) {
 }
 
 func TestANodeThatStartsRunsTheTasksOnRecord(t *testing.T) {
-	records := store.NewMemoryRecords()
+	records := local.NewMemoryRecords()
 	shared := func(c *services.Config) { c.Records = unjournaled{records} }
 	servicestest.Run(t, func(_ *testing.T, n *servicestest.Node) { n.AddTasks(`{"user":"ann","id":"t","data":0,"delay":5}`) }, shared)
 	servicestest.Run(t, func(_ *testing.T, n *servicestest.Node) {

@@ -17,6 +17,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/mq"
 )
 
@@ -32,8 +33,8 @@ type ledger struct {
 func withLedger(t *testing.T, test func(*testing.T, *ledger)) {
 	synctest.Test(t, func(t *testing.T) {
 		broker, monitor := mq.InProcess(), runtest.Monitor(t)
-		l := &ledger{Records: store.NewMemoryRecords(), t: t, seen: map[string]bool{}}
-		l.outbox = events.New(events.Config{Records: store.NewMemoryRecords(), Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: monitor})
+		l := &ledger{Records: local.NewMemoryRecords(), t: t, seen: map[string]bool{}}
+		l.outbox = events.New(events.Config{Records: local.NewMemoryRecords(), Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: monitor})
 		t.Cleanup(func() {
 			_ = broker.Close()
 			l.outbox.Close()

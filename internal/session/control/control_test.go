@@ -13,13 +13,13 @@ import (
 
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
-	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/internal/testenv"
 )
 
 func withRevocations(t *testing.T, test func(t *testing.T, r *Revocations, get func(channel string) Revocation)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := New(store.NewMemoryRecords(), time.Hour, runtest.Monitor(t))
+		r := New(local.NewMemoryRecords(), time.Hour, runtest.Monitor(t))
 		defer r.Close()
 		test(t, r, func(channel string) Revocation {
 			found, err := r.Get(t.Context(), "ann", channel)

@@ -13,6 +13,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 )
 
 // A rig is a recorder whose store can fail after it has taken a write, as when an answer is lost.
@@ -40,7 +41,7 @@ func (r *rig) Read(ctx context.Context, user string) ([]store.TimelineEntry, err
 
 func withRig(t *testing.T, ttl time.Duration, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, Timelines: store.NewMemoryTimelines(store.TimelineLimits{TTL: ttl, Bytes: 1 << 20})}
+		r := &rig{t: t, Timelines: local.NewMemoryTimelines(store.TimelineLimits{TTL: ttl, Bytes: 1 << 20})}
 		r.Recorder = New(Config{
 			Store: r, TTL: ttl, Require: func(context.Context, int, string) error { return nil }, Dropped: run.NewMetrics().TimelineDropped,
 			Monitor: runtest.Monitor(t), Log: slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),

@@ -12,6 +12,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 )
 
 func TestNodesShareAJobAndRepeatOnlyTheStepThatFailed(t *testing.T) {
@@ -19,7 +20,7 @@ func TestNodesShareAJobAndRepeatOnlyTheStepThatFailed(t *testing.T) {
 		var mu sync.Mutex
 		var steps []int
 		config := Config[int]{
-			Name: "count", Records: store.NewMemoryRecords(), Workers: 2, Loop: runtest.Monitor(t).Loop("test"),
+			Name: "count", Records: local.NewMemoryRecords(), Workers: 2, Loop: runtest.Monitor(t).Loop("test"),
 			Indexes: func(string, *int) []store.IndexEntry { return nil },
 			Step: func(_ context.Context, _ string, n int, now time.Time) (outcome Outcome[int], err error) {
 				time.Sleep(2 * pollInterval)

@@ -12,6 +12,7 @@ import (
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/store/job"
+	"github.com/thump/thump/internal/store/local"
 )
 
 // countedRecords counts the records and index members that are read.
@@ -60,7 +61,7 @@ func startJobs(t *testing.T, records store.Records, count, workers int, step fun
 func TestASlowStepHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var done atomic.Int64
-		startJobs(t, store.NewMemoryRecords(), 20, 2, func(ctx context.Context, number int) {
+		startJobs(t, local.NewMemoryRecords(), 20, 2, func(ctx context.Context, number int) {
 			if number == 0 {
 				<-ctx.Done()
 			}
@@ -76,7 +77,7 @@ func TestASlowStepHoldsUpNoOther(t *testing.T) {
 func TestWaitingJobsAreNotReadAndDueOnesAFewTimesEach(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const count = 10_000
-		records := &countedRecords{Records: store.NewMemoryRecords()}
+		records := &countedRecords{Records: local.NewMemoryRecords()}
 		var done atomic.Int64
 		startJobs(t, records, count, 256, func(context.Context, int) { done.Add(1) })
 		synctest.Wait()

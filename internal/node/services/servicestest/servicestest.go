@@ -21,6 +21,7 @@ import (
 	"github.com/thump/thump/internal/session"
 	"github.com/thump/thump/internal/session/auth"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/internal/task"
 	"github.com/thump/thump/mq"
 )
@@ -57,12 +58,12 @@ func Run(t *testing.T, test func(*testing.T, *Node), changes ...func(*services.C
 		}
 		defer tokens.Close()
 		n, monitor := &Node{t: t}, runtest.Monitor(t)
-		stored := records{store.NewMemoryRecords(), &n.StoreDown}
+		stored := records{local.NewMemoryRecords(), &n.StoreDown}
 		n.Config = services.Config{
 			Backend: services.Backend{
 				Broker: mq.InProcess(), Records: stored, Presence: stored, InProcess: true,
-				Timelines: store.NewMemoryTimelines(store.TimelineLimits{TTL: model.Day, Bytes: 64 << 20}),
-				Histories: store.Histories{store.NewMemoryHistory(store.Retention{Size: 1000, Bytes: 16 << 20, TTL: 10 * time.Minute}.ForAll(), 256<<20)},
+				Timelines: local.NewMemoryTimelines(store.TimelineLimits{TTL: model.Day, Bytes: 64 << 20}),
+				Histories: store.Histories{local.NewMemoryHistory(store.Retention{Size: 1000, Bytes: 16 << 20, TTL: 10 * time.Minute}.ForAll(), 256<<20)},
 			},
 			Hub: &n.Hub, Tokens: tokens,
 			Policy: session.Policy{

@@ -1,4 +1,4 @@
-package store
+package local
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/store"
 )
 
 // Of the keys of five minutes, generated ones go unrecorded past the first limit, and publishers'
@@ -36,13 +37,13 @@ func newDedupe() dedupe {
 }
 
 func (d *dedupe) rotate(now int64) {
-	if now-d.currentSince >= dedupeWindow.Milliseconds() {
+	if now-d.currentSince >= store.DedupeWindow.Milliseconds() {
 		d.previous, d.current, d.currentSince = d.current, map[dedupeKey]firstSeen{}, now
 	}
 }
 
 func (d *dedupe) key(p model.Push) dedupeKey {
-	names := [2]string{string(p.Target), dedupeKeyOf(p)}
+	names := [2]string{string(p.Target), store.DedupeKey(p)}
 	return dedupeKey{maphash.Comparable(d.seeds[0], names), maphash.Comparable(d.seeds[1], names)}
 }
 
@@ -58,7 +59,7 @@ func (d *dedupe) find(key dedupeKey, now int64) (model.Position, bool) {
 	if !ok {
 		seen, ok = d.previous[key]
 	}
-	return model.Position{Seq: seen.seq, Tag: seen.tag}, ok && now-seen.at < dedupeWindow.Milliseconds()
+	return model.Position{Seq: seen.seq, Tag: seen.tag}, ok && now-seen.at < store.DedupeWindow.Milliseconds()
 }
 
 func (d *dedupe) add(key dedupeKey, p model.Push, at model.Position, now int64) {

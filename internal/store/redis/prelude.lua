@@ -1,7 +1,7 @@
 -- Starts every script: checks the format, and gives a partition that is empty its epoch.
 --
 -- KEYS[1]  <prefix>meta, a hash of format, epoch and the latest tags
--- KEYS[2]  <prefix>none, which never exists; redis_partition.go says why
+-- KEYS[2]  <prefix>none, which never exists; partition.go says why
 -- ARGV[1]  the newest format that the caller reads
 -- ARGV[2]  a format, in case there is none
 -- ARGV[3]  an epoch, likewise

@@ -1,4 +1,4 @@
-package store
+package redis
 
 import (
 	"context"
@@ -6,11 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/store"
 )
 
 var (
@@ -23,26 +24,26 @@ var (
 
 type redisHistory struct {
 	partition *partition
-	retention Retainer
+	retention store.Retainer
 }
 
 // Histories returns the history of each partition.
-func (r *Redis) Histories(retention Retainer) Histories {
-	histories := make(Histories, len(r.partitions))
+func (r *Store) Histories(retention store.Retainer) store.Histories {
+	histories := make(store.Histories, len(r.partitions))
 	for i, p := range r.partitions {
 		histories[i] = redisHistory{p, retention}
 	}
 	return histories
 }
 
-func (h redisHistory) run(ctx context.Context, s *redis.Script, args ...any) ([]string, error) {
+func (h redisHistory) run(ctx context.Context, s *goredis.Script, args ...any) ([]string, error) {
 	answers, _, err := h.runAs(ctx, s, args...)
 	return answers, err
 }
 
 // runAs also returns the life of Redis in which the script ran. It fails at once while the
 // partition is known to be down, so that callers who also serve other partitions do not wait for it.
-func (h redisHistory) runAs(ctx context.Context, s *redis.Script, args ...any) ([]string, string, error) {
+func (h redisHistory) runAs(ctx context.Context, s *goredis.Script, args ...any) ([]string, string, error) {
 	p := h.partition
 	if err := p.err(); err != nil {
 		return nil, "", err
@@ -51,7 +52,7 @@ func (h redisHistory) runAs(ctx context.Context, s *redis.Script, args ...any) (
 		life, serial := p.witness.confirmed()
 		first := []any{p.infoAllowed.Load(), life, serial}
 		answers, err := p.run(ctx, s, append(first, args...)...)
-		if !redis.HasErrorPrefix(err, "RESTARTED ") || time.Now().After(deadline) {
+		if !goredis.HasErrorPrefix(err, "RESTARTED ") || time.Now().After(deadline) {
 			return answers, life, err
 		}
 		if p.probe(ctx) != nil || p.witness.awaitingOthers() && !run.Sleep(ctx, retryPause) {
@@ -68,27 +69,27 @@ func (h redisHistory) Reserve(ctx context.Context, bytes int) error {
 // arguments are those of a script that takes targets, as nextTarget in history.lua reads them.
 type arguments struct {
 	list      []any
-	retention Retention // of the last target
+	retention store.Retention // of the last target
 }
 
 func (h redisHistory) addTarget(args *arguments, target model.Target, then ...any) {
 	if r := h.retention(target); r != args.retention {
 		args.retention = r
-		args.list = append(args.list, "", r.Size, r.Bytes, r.TTL.Milliseconds(), r.headTTL().Milliseconds())
+		args.list = append(args.list, "", r.Size, r.Bytes, r.TTL.Milliseconds(), r.HeadTTL().Milliseconds())
 	}
 	args.list = append(append(args.list, string(target)), then...)
 }
 
-func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]Appended, error) {
-	args := arguments{list: append(make([]any, 0, 6+4*len(pushes)), dedupeWindow.Milliseconds())}
+func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]store.Appended, error) {
+	args := arguments{list: append(make([]any, 0, 6+4*len(pushes)), store.DedupeWindow.Milliseconds())}
 	tags := make([]uint64, len(pushes))
 	for i, p := range pushes {
-		tags[i] = newTag()
+		tags[i] = store.NewTag()
 		var stored []byte
 		if i == 0 || !p.Shares(pushes[i-1].Message) {
 			stored = codec.AppendStored(make([]byte, 0, codec.StoredSize(p.Message)), p.Message)
 		}
-		h.addTarget(&args, p.Target, dedupeKeyOf(p), tags[i], stored)
+		h.addTarget(&args, p.Target, store.DedupeKey(p), tags[i], stored)
 	}
 	answers, life, err := h.runAs(ctx, appendScript, args.list...)
 	if err != nil {
@@ -96,7 +97,7 @@ func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]Append
 	}
 	serial := fields(answers[0])
 	h.partition.witness.advance(life, serial.next())
-	results := make([]Appended, len(pushes))
+	results := make([]store.Appended, len(pushes))
 	for i, answer := range answers[1:] {
 		f := fields(answer)
 		result := &results[i]
@@ -109,22 +110,22 @@ func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]Append
 	return results, nil
 }
 
-func (h redisHistory) Read(ctx context.Context, target model.Target, after uint64, limit Limit) (Page, error) {
+func (h redisHistory) Read(ctx context.Context, target model.Target, after uint64, limit store.Limit) (store.Page, error) {
 	var args arguments
 	h.addTarget(&args, target, after, limit.Entries, limit.Bytes)
 	answers, err := h.run(ctx, readScript, args.list...)
 	if err != nil {
-		return Page{}, err
+		return store.Page{}, err
 	}
 	return parsePage(answers[0], answers[1:]), nil
 }
 
-func (h redisHistory) ReadBefore(ctx context.Context, target model.Target, before uint64, limit Limit) (Page, error) {
+func (h redisHistory) ReadBefore(ctx context.Context, target model.Target, before uint64, limit store.Limit) (store.Page, error) {
 	var args arguments
 	h.addTarget(&args, target, before, limit.Entries, limit.Bytes)
 	answers, err := h.run(ctx, readBeforeScript, args.list...)
 	if err != nil {
-		return Page{}, err
+		return store.Page{}, err
 	}
 	page := parsePage(answers[0], answers[2:])
 	slices.Reverse(page.Entries)
@@ -132,49 +133,49 @@ func (h redisHistory) ReadBefore(ctx context.Context, target model.Target, befor
 	return page, nil
 }
 
-func parsePage(head string, entries []string) Page {
-	page := Page{Head: parseHead(head)}
+func parsePage(head string, entries []string) store.Page {
+	page := store.Page{Head: parseHead(head)}
 	for _, entry := range entries {
 		f := fields(entry)
 		position, prev, addedAt := model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next())
 		f.next() // its offset
-		page.appendEntry(position, prev, addedAt, []byte(f))
+		page.AppendEntry(position, prev, addedAt, []byte(f))
 	}
 	return page
 }
 
-func (h redisHistory) Heads(ctx context.Context, targets []model.Target, touch Touch) ([]Head, error) {
+func (h redisHistory) Heads(ctx context.Context, targets []model.Target, touch store.Touch) ([]store.Head, error) {
 	args := arguments{list: append(make([]any, 0, 6+len(targets)), string(touch))}
 	for _, target := range targets {
 		h.addTarget(&args, target)
 	}
 	answers, err := h.run(ctx, headsScript, args.list...)
-	heads := make([]Head, len(answers))
+	heads := make([]store.Head, len(answers))
 	for i, answer := range answers {
 		heads[i] = parseHead(answer)
 	}
 	return heads, err
 }
 
-func parseHead(text string) Head {
+func parseHead(text string) store.Head {
 	f := fields(text)
-	return newHead(model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next()), int64(f.next()))
+	return store.NewHead(model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next()), int64(f.next()))
 }
 
-func (h redisHistory) Changes(ctx context.Context, after ChangePosition, limit int) (Changes, error) {
-	answers, err := h.run(ctx, changesScript, after.origin, after.serial, after.tag, after.id, limit)
+func (h redisHistory) Changes(ctx context.Context, after store.ChangePosition, limit int) (store.Changes, error) {
+	answers, err := h.run(ctx, changesScript, after.Origin, after.Serial, after.Tag, after.ID, limit)
 	if err != nil {
-		return Changes{}, err
+		return store.Changes{}, err
 	}
 	f := fields(answers[0])
-	next := ChangePosition{origin: f.next(), serial: f.next(), tag: f.next()}
-	next.id = string(f)
-	changes := Changes{Next: next, Missed: answers[1] == "missed", More: answers[1] == "more"}
+	next := store.ChangePosition{Origin: f.next(), Serial: f.next(), Tag: f.next()}
+	next.ID = string(f)
+	changes := store.Changes{Next: next, Missed: answers[1] == "missed", More: answers[1] == "more"}
 	for _, lines := range answers[2:] {
 		for line := range strings.SplitSeq(lines, "\n") {
 			f := fields(line)
 			position := model.Position{Seq: f.next(), Tag: f.next()}
-			changes.Moved = append(changes.Moved, Moved{model.Target(f), position})
+			changes.Moved = append(changes.Moved, store.Moved{Target: model.Target(f), Position: position})
 		}
 	}
 	return changes, nil

@@ -1,4 +1,6 @@
-package store
+// Package local is the store of a single node: records in the data directory or in memory, and
+// histories and timelines in memory. It knows nothing of what the records mean.
+package local
 
 import (
 	"context"
@@ -7,6 +9,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/thump/thump/internal/store"
 )
 
 // An engine is where a single node's records lie: in bbolt, or in memory.
@@ -19,7 +23,7 @@ type engine interface {
 // A txn is an engine inside a transaction.
 type txn interface {
 	get(key string) string
-	apply(op Op) error
+	apply(op store.Op) error
 	scan(index, after string, limit int) []string
 	count(index string) int
 }
@@ -28,7 +32,7 @@ type txn interface {
 type embedded struct {
 	engine engine
 	epoch  uint64
-	damage *Damage
+	damage *store.Damage
 
 	mu       sync.Mutex
 	journal  [][]string    // the keys that the latest swaps notified of
@@ -37,32 +41,32 @@ type embedded struct {
 }
 
 func newEmbedded(engine engine, epoch uint64, log *slog.Logger) *embedded {
-	return &embedded{engine: engine, epoch: epoch, damage: newDamage(log), appended: make(chan struct{})}
+	return &embedded{engine: engine, epoch: epoch, damage: store.NewDamage(log), appended: make(chan struct{})}
 }
 
-func (e *embedded) Load(_ context.Context, keys []string) ([]string, Clock, error) {
+func (e *embedded) Load(_ context.Context, keys []string) ([]string, store.Clock, error) {
 	values := make([]string, 0, len(keys))
 	err := e.engine.view(func(s txn) {
-		for size := 0; len(values) < len(keys) && size < batchBytes; {
+		for size := 0; len(values) < len(keys) && size < store.BatchBytes; {
 			value := s.get(keys[len(values)])
 			values, size = append(values, value), size+len(value)
 		}
 	})
-	return values, Clock{Now: time.Now().UTC(), Epoch: e.epoch, Format: Format}, err
+	return values, store.Clock{Now: time.Now().UTC(), Epoch: e.epoch, Format: store.Format}, err
 }
 
-func (e *embedded) Swap(_ context.Context, changes []Change) ([]bool, error) {
+func (e *embedded) Swap(_ context.Context, changes []store.Change) ([]bool, error) {
 	made := make([]bool, len(changes))
 	var notified []string
 	err := e.engine.update(func(s txn) error {
 		for i, change := range changes {
-			made[i] = etagOf(s.get(change.key)) == change.before
+			made[i] = store.ETag(s.get(change.Key)) == change.Before
 			if !made[i] {
 				continue
 			}
-			for _, op := range change.ops {
-				if op.kind == opNotify {
-					notified = append(notified, op.key)
+			for _, op := range change.Ops {
+				if op.Kind == store.OpNotify {
+					notified = append(notified, op.Key)
 				} else if err := s.apply(op); err != nil {
 					return err
 				}
@@ -76,7 +80,7 @@ func (e *embedded) Swap(_ context.Context, changes []Change) ([]bool, error) {
 	return made, err
 }
 
-func (e *embedded) Ranges(_ context.Context, spans []Span) ([][]string, error) {
+func (e *embedded) Ranges(_ context.Context, spans []store.Span) ([][]string, error) {
 	members := make([][]string, len(spans))
 	err := e.engine.view(func(s txn) {
 		for i, span := range spans {
@@ -99,7 +103,7 @@ func (e *embedded) Counts(_ context.Context, indexes []string) ([]int, error) {
 // Reserve always finds room. A full disk fails the write itself.
 func (*embedded) Reserve(context.Context, int) error { return nil }
 
-func (e *embedded) Damage() *Damage { return e.damage }
+func (e *embedded) Damage() *store.Damage { return e.damage }
 
 // Upgrade has nothing to do: one process has the store to itself, and upgrades it when it opens it.
 func (*embedded) Upgrade(context.Context) error { return nil }
@@ -108,7 +112,7 @@ func (e *embedded) appendToJournal(keys []string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.journal = append(e.journal, keys)
-	if len(e.journal) > journalLength {
+	if len(e.journal) > store.JournalLength {
 		e.journal = e.journal[1:]
 		e.trimmed++
 	}
@@ -116,25 +120,25 @@ func (e *embedded) appendToJournal(keys []string) {
 	e.appended = make(chan struct{})
 }
 
-func (e *embedded) ReadJournal(ctx context.Context, after JournalPosition) (JournalPage, error) {
+func (e *embedded) ReadJournal(ctx context.Context, after store.JournalPosition) (store.JournalPage, error) {
 	page, appended := e.readJournalNow(after)
 	if page.Next != after {
 		return page, nil
 	}
 	select {
 	case <-appended:
-	case <-time.After(journalWait):
+	case <-time.After(store.JournalWait):
 	case <-ctx.Done():
 	}
 	page, _ = e.readJournalNow(after)
 	return page, ctx.Err()
 }
 
-func (e *embedded) readJournalNow(after JournalPosition) (page JournalPage, appended <-chan struct{}) {
+func (e *embedded) readJournalNow(after store.JournalPosition) (page store.JournalPage, appended <-chan struct{}) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	page.Next.id = strconv.Itoa(e.trimmed + len(e.journal))
-	seen, err := strconv.Atoi(after.id)
+	page.Next.ID = strconv.Itoa(e.trimmed + len(e.journal))
+	seen, err := strconv.Atoi(after.ID)
 	page.Missed = err != nil || seen < e.trimmed
 	if !page.Missed {
 		page.Keys = slices.Concat(e.journal[seen-e.trimmed:]...)

@@ -1,4 +1,4 @@
-package store
+package local
 
 import (
 	"container/list"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/store"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 
 // memoryHistory is the History of a single node. It has no goroutine: each call drops what has expired.
 type memoryHistory struct {
-	retention Retainer
+	retention store.Retainer
 	maxBytes  int64
 	epoch     uint64
 
@@ -38,7 +39,7 @@ type memoryHistory struct {
 type memoryLog struct {
 	target    model.Target
 	head      model.Position
-	retention Retention
+	retention store.Retention
 	byAge     *list.List // the history's, for this TTL
 	horizon   int64
 	usedAt    int64
@@ -63,8 +64,8 @@ type body struct {
 }
 
 // NewMemoryHistory returns an empty history that holds at most maxBytes over all targets.
-func NewMemoryHistory(retention Retainer, maxBytes int64) History {
-	return &memoryHistory{retention: retention, maxBytes: maxBytes, epoch: newTag(), logs: map[model.Target]*memoryLog{}, dedupe: newDedupe(), byAge: map[time.Duration]*list.List{}}
+func NewMemoryHistory(retention store.Retainer, maxBytes int64) store.History {
+	return &memoryHistory{retention: retention, maxBytes: maxBytes, epoch: store.NewTag(), logs: map[model.Target]*memoryLog{}, dedupe: newDedupe(), byAge: map[time.Duration]*list.List{}}
 }
 
 // lock also drops what has expired, and returns the time.
@@ -81,7 +82,7 @@ func (h *memoryHistory) lock() (now int64) {
 		if h.byUse.Len() > maxHeads {
 			h.serial++
 			h.forgotten, h.evicted = log.usedAt, h.serial
-		} else if log.usedAt+log.retention.headTTL().Milliseconds() > now {
+		} else if log.usedAt+log.retention.HeadTTL().Milliseconds() > now {
 			break
 		}
 		for len(log.entries) > 0 {
@@ -138,20 +139,20 @@ func (h *memoryHistory) useLocked(target model.Target, now int64) *memoryLog {
 	return log
 }
 
-func (h *memoryHistory) headLocked(target model.Target, log *memoryLog, now int64) Head {
+func (h *memoryHistory) headLocked(target model.Target, log *memoryLog, now int64) store.Head {
 	if log == nil {
-		return newHead(model.Position{Tag: h.epoch}, h.epoch, now, max(now-h.retention(target).headTTL().Milliseconds(), h.forgotten))
+		return store.NewHead(model.Position{Tag: h.epoch}, h.epoch, now, max(now-h.retention(target).HeadTTL().Milliseconds(), h.forgotten))
 	}
-	return newHead(log.head, h.epoch, now, log.horizon)
+	return store.NewHead(log.head, h.epoch, now, log.horizon)
 }
 
-func (h *memoryHistory) Append(_ context.Context, pushes []model.Push) ([]Appended, error) {
+func (h *memoryHistory) Append(_ context.Context, pushes []model.Push) ([]store.Appended, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
 	if err := h.dedupe.roomFor(pushes); err != nil {
 		return nil, err
 	}
-	results := make([]Appended, len(pushes))
+	results := make([]store.Appended, len(pushes))
 	var shared *body
 	for i, p := range pushes {
 		if i == 0 || !p.Shares(pushes[i-1].Message) {
@@ -159,7 +160,7 @@ func (h *memoryHistory) Append(_ context.Context, pushes []model.Push) ([]Append
 		}
 		key := h.dedupe.key(p)
 		if first, ok := h.dedupe.find(key, now); ok {
-			results[i] = Appended{Position: first, Duplicate: true}
+			results[i] = store.Appended{Position: first, Duplicate: true}
 			continue
 		}
 		results[i] = h.addLocked(p.Target, shared, now)
@@ -168,10 +169,10 @@ func (h *memoryHistory) Append(_ context.Context, pushes []model.Push) ([]Append
 	return results, nil
 }
 
-func (h *memoryHistory) addLocked(target model.Target, body *body, now int64) Appended {
+func (h *memoryHistory) addLocked(target model.Target, body *body, now int64) store.Appended {
 	h.serial++
 	log := h.useLocked(target, now)
-	entry := &memoryEntry{Position: model.Position{Seq: log.head.Seq + 1, Tag: newTag()}, prev: log.head.Tag, body: body, log: log, addedAt: now}
+	entry := &memoryEntry{Position: model.Position{Seq: log.head.Seq + 1, Tag: store.NewTag()}, prev: log.head.Tag, body: body, log: log, addedAt: now}
 	log.head = entry.Position
 	log.entries = append(log.entries, log.byAge.PushBack(entry))
 	log.bytes += int64(len(body.stored))
@@ -187,31 +188,31 @@ func (h *memoryHistory) addLocked(target model.Target, body *body, now int64) Ap
 	for h.bytes > h.maxBytes {
 		h.dropOldestLocked(h.oldestLocked().log)
 	}
-	return Appended{Position: entry.Position, Linked: true, Prev: entry.prev}
+	return store.Appended{Position: entry.Position, Linked: true, Prev: entry.prev}
 }
 
-func (h *memoryHistory) Read(_ context.Context, target model.Target, after uint64, limit Limit) (Page, error) {
+func (h *memoryHistory) Read(_ context.Context, target model.Target, after uint64, limit store.Limit) (store.Page, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
 	log := h.logs[target]
-	page := Page{Head: h.headLocked(target, log, now)}
+	page := store.Page{Head: h.headLocked(target, log, now)}
 	if page.Head.Seq <= after {
 		return page, nil
 	}
 	newer := log.entries[len(log.entries)-int(min(page.Head.Seq-after, uint64(len(log.entries)))):]
 	for i, size := 0, 0; i < min(limit.Entries, len(newer)) && size < limit.Bytes; i++ {
 		entry := newer[i].Value.(*memoryEntry)
-		page.appendEntry(entry.Position, entry.prev, entry.addedAt, entry.body.stored)
+		page.AppendEntry(entry.Position, entry.prev, entry.addedAt, entry.body.stored)
 		size += len(entry.body.stored)
 	}
 	return page, nil
 }
 
-func (h *memoryHistory) ReadBefore(_ context.Context, target model.Target, before uint64, limit Limit) (Page, error) {
+func (h *memoryHistory) ReadBefore(_ context.Context, target model.Target, before uint64, limit store.Limit) (store.Page, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
 	log := h.logs[target]
-	page := Page{Head: h.headLocked(target, log, now)}
+	page := store.Page{Head: h.headLocked(target, log, now)}
 	if log == nil {
 		return page, nil
 	}
@@ -219,7 +220,7 @@ func (h *memoryHistory) ReadBefore(_ context.Context, target model.Target, befor
 	older := log.entries[:len(log.entries)-int(min(newer, uint64(len(log.entries))))]
 	for size := 0; len(older) > 0 && len(page.Entries) < limit.Entries && size < limit.Bytes; older = older[:len(older)-1] {
 		entry := older[len(older)-1].Value.(*memoryEntry)
-		page.appendEntry(entry.Position, entry.prev, entry.addedAt, entry.body.stored)
+		page.AppendEntry(entry.Position, entry.prev, entry.addedAt, entry.body.stored)
 		size += len(entry.body.stored)
 	}
 	slices.Reverse(page.Entries)
@@ -227,13 +228,13 @@ func (h *memoryHistory) ReadBefore(_ context.Context, target model.Target, befor
 	return page, nil
 }
 
-func (h *memoryHistory) Heads(_ context.Context, targets []model.Target, touch Touch) ([]Head, error) {
+func (h *memoryHistory) Heads(_ context.Context, targets []model.Target, touch store.Touch) ([]store.Head, error) {
 	now := h.lock()
 	defer h.mu.Unlock()
-	heads := make([]Head, len(targets))
+	heads := make([]store.Head, len(targets))
 	for i, target := range targets {
 		log := h.logs[target]
-		if touch == Create || touch == Renew && log != nil {
+		if touch == store.Create || touch == store.Renew && log != nil {
 			log = h.useLocked(target, now)
 		}
 		heads[i] = h.headLocked(target, log, now)
@@ -241,17 +242,17 @@ func (h *memoryHistory) Heads(_ context.Context, targets []model.Target, touch T
 	return heads, nil
 }
 
-func (h *memoryHistory) Changes(_ context.Context, after ChangePosition, limit int) (Changes, error) {
+func (h *memoryHistory) Changes(_ context.Context, after store.ChangePosition, limit int) (store.Changes, error) {
 	h.lock()
 	defer h.mu.Unlock()
-	changes := Changes{Next: ChangePosition{origin: h.epoch, serial: h.serial}}
-	changes.Missed = after.origin != h.epoch || h.evicted > after.serial || h.serial-after.serial > uint64(limit)
+	changes := store.Changes{Next: store.ChangePosition{Origin: h.epoch, Serial: h.serial}}
+	changes.Missed = after.Origin != h.epoch || h.evicted > after.Serial || h.serial-after.Serial > uint64(limit)
 	for use := h.byUse.Back(); use != nil && !changes.Missed; use = use.Prev() {
 		log := use.Value.(*memoryLog)
-		if log.serial <= after.serial {
+		if log.serial <= after.Serial {
 			break
 		}
-		changes.Moved = append(changes.Moved, Moved{log.target, log.head})
+		changes.Moved = append(changes.Moved, store.Moved{Target: log.target, Position: log.head})
 	}
 	return changes, nil
 }

@@ -1,4 +1,4 @@
-package store
+package redis
 
 import (
 	"cmp"
@@ -9,17 +9,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/store"
 )
 
 const probeInterval = time.Second
 
 var probeScript = script("info", "probe")
-
-// ErrSomeChannels is wrapped by the error of a Redis Cluster that still serves the records.
-var ErrSomeChannels = errors.New("some channels are out of service")
 
 // health is what the last check of a partition found.
 type health struct{ err error }
@@ -33,7 +31,7 @@ func (p *partition) err() error {
 }
 
 // Err is nil while all of Redis answers and takes new work. Otherwise it says why not.
-func (r *Redis) Err() error {
+func (r *Store) Err() error {
 	r.healthMu.Lock()
 	defer r.healthMu.Unlock()
 	if slices.ContainsFunc(r.partitions, func(p *partition) bool { return p.health.Load() == nil }) {
@@ -64,21 +62,21 @@ func (p *partition) watch(ctx context.Context) {
 }
 
 // noteHealth logs when the first partition goes, and when the last one returns.
-func (r *Redis) noteHealth(checked *partition, err error) {
+func (r *Store) noteHealth(checked *partition, err error) {
 	r.healthMu.Lock()
 	defer r.healthMu.Unlock()
 	checked.health.Store(&health{err})
 	r.outage.Note(r.firstFault())
 }
 
-func (r *Redis) firstFault() error {
+func (r *Store) firstFault() error {
 	for _, p := range slices.Backward(r.partitions) {
 		switch err := cmp.Or(p.err(), p.memory.err()); {
 		case err == nil:
 		case p == r.records || isRefusal(err):
 			return err
 		default:
-			return fmt.Errorf("%w, those with the keys %s* among them: %w", ErrSomeChannels, p.prefix, err)
+			return fmt.Errorf("%w, those with the keys %s* among them: %w", store.ErrSomeChannels, p.prefix, err)
 		}
 	}
 	return nil
@@ -87,8 +85,8 @@ func (r *Redis) firstFault() error {
 // isRefusal tells the failures that waiting will not mend, which must not hide behind an earlier "connection refused".
 func isRefusal(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || redis.IsAuthError(err) ||
-		slices.ContainsFunc([]error{errNewer, errDenied, errIsCluster, errIsNoCluster}, func(kind error) bool { return errors.Is(err, kind) })
+	return untrusted || goredis.IsAuthError(err) ||
+		slices.ContainsFunc([]error{store.ErrNewer, errDenied, errIsCluster, errIsNoCluster}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // probe shows that Redis takes writes, measures its memory, and tells it what it has confirmed to
@@ -101,7 +99,7 @@ func (p *partition) probe(ctx context.Context) error {
 func (p *partition) probeOnce(ctx context.Context) error {
 	r := p.redis
 	life, serial := p.witness.confirmed()
-	answers, err := p.runUnchecked(ctx, probeScript, p.infoAllowed.Load(), p.witness.id, life, serial, newTag(), run.Timers.RollbackCheck.Milliseconds())
+	answers, err := p.runUnchecked(ctx, probeScript, p.infoAllowed.Load(), p.witness.id, life, serial, store.NewTag(), run.Timers.RollbackCheck.Milliseconds())
 	if err != nil {
 		return err
 	}
@@ -114,7 +112,7 @@ func (p *partition) probeOnce(ctx context.Context) error {
 	}
 	p.server.Store(f.word())
 	used, limit, policy := int64(f.next()), int64(f.next()), f.word()
-	if !p.infoAllowed.Load() && redis.IsOOMError(r.client.HSet(ctx, p.prefix+"meta", "writable", 1).Err()) {
+	if !p.infoAllowed.Load() && goredis.IsOOMError(r.client.HSet(ctx, p.prefix+"meta", "writable", 1).Err()) {
 		used, limit = 1, 1
 	}
 	if p.memory.measure(used, limit, policy) {

@@ -1,4 +1,4 @@
-package store
+package redis
 
 import (
 	"context"
@@ -7,18 +7,19 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/batch"
+	"github.com/thump/thump/internal/store"
 )
 
 // A partition is the keys with one prefix. It is a store in itself, with its own format, epoch,
 // count of pushes and health, and a script stays within one. A lone Redis has one partition. A
 // Redis Cluster has sixteen, each in one slot, so each moves and fails over as a whole.
 type partition struct {
-	redis   *Redis
+	redis   *Store
 	prefix  string
 	keys    []string // what every script declares; see eval
 	witness witness
@@ -40,7 +41,7 @@ var hashTags = []string{
 	"8.42822", "9.14287", "10.11190", "11.10859", "12.8414", "13.7238", "14.44949", "15.3482",
 }
 
-func (r *Redis) prefixes(namespace string) (prefixes []string) {
+func (r *Store) prefixes(namespace string) (prefixes []string) {
 	if !r.isCluster() {
 		return []string{namespace + ":"}
 	}
@@ -50,9 +51,9 @@ func (r *Redis) prefixes(namespace string) (prefixes []string) {
 	return prefixes
 }
 
-func newPartition(r *Redis, prefix string) *partition {
+func newPartition(r *Store, prefix string) *partition {
 	p := &partition{redis: r, prefix: prefix, keys: []string{prefix + "meta", prefix + "none"}, witness: witness{id: model.NewID()}}
-	p.format.Store(Format)
+	p.format.Store(store.Format)
 	p.infoAllowed.Store(true)
 	p.probing.Flush = func(ctx context.Context, _ []struct{}) ([]struct{}, error) { return nil, p.probeOnce(ctx) }
 	return p
@@ -62,18 +63,18 @@ func newPartition(r *Redis, prefix string) *partition {
 const retryPause = 50 * time.Millisecond
 
 // run runs a script that starts with the prelude, unless Redis does not allow a command.
-func (p *partition) run(ctx context.Context, s *redis.Script, args ...any) ([]string, error) {
+func (p *partition) run(ctx context.Context, s *goredis.Script, args ...any) ([]string, error) {
 	if err := p.err(); errors.Is(err, errDenied) {
 		return nil, err
 	}
 	return p.runUnchecked(ctx, s, args...)
 }
 
-func (p *partition) runUnchecked(ctx context.Context, s *redis.Script, args ...any) ([]string, error) {
-	answer, err := p.eval(ctx, s, append([]any{Format, p.format.Load(), newTag()}, args...)...)
-	if redis.HasErrorPrefix(err, "FORMAT ") {
+func (p *partition) runUnchecked(ctx context.Context, s *goredis.Script, args ...any) ([]string, error) {
+	answer, err := p.eval(ctx, s, append([]any{store.Format, p.format.Load(), store.NewTag()}, args...)...)
+	if goredis.HasErrorPrefix(err, "FORMAT ") {
 		_, found, _ := strings.Cut(err.Error(), "FORMAT ")
-		return nil, newerFormat("the data in Redis", found)
+		return nil, store.NewerFormat("the data in Redis", found)
 	}
 	return answer, fromRedis(err)
 }
@@ -82,7 +83,7 @@ func (p *partition) runUnchecked(ctx context.Context, s *redis.Script, args ...a
 // script, which builds their names itself, would take those on the other for missing. So each
 // script declares two keys, of which the second never exists. Redis refuses such a command on
 // both servers until the move has ended.
-func (p *partition) eval(ctx context.Context, s *redis.Script, args ...any) ([]string, error) {
+func (p *partition) eval(ctx context.Context, s *goredis.Script, args ...any) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
 	defer cancel()
 	for {
@@ -94,7 +95,7 @@ func (p *partition) eval(ctx context.Context, s *redis.Script, args ...any) ([]s
 }
 
 func isMoving(err error) bool {
-	_, ask := redis.IsAskError(err)
-	_, moved := redis.IsMovedError(err)
-	return ask || moved || redis.IsTryAgainError(err)
+	_, ask := goredis.IsAskError(err)
+	_, moved := goredis.IsMovedError(err)
+	return ask || moved || goredis.IsTryAgainError(err)
 }

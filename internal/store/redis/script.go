@@ -1,25 +1,25 @@
-package store
+package redis
 
 import (
 	"embed"
 	"strconv"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 )
 
 //go:embed *.lua
 var lua embed.FS
 
 // script joins the prelude and the named files. Every script runs on a Redis that is out of
-// memory, since some free it; new work is held back by [Redis.Reserve].
-func script(names ...string) *redis.Script {
+// memory, since some free it; new work is held back by [Store.Reserve].
+func script(names ...string) *goredis.Script {
 	var source strings.Builder
 	source.WriteString("#!lua flags=allow-oom\n" + luaFile("prelude"))
 	for _, name := range names {
 		source.WriteString(luaFile(name))
 	}
-	return redis.NewScript(source.String())
+	return goredis.NewScript(source.String())
 }
 
 func luaFile(name string) string {

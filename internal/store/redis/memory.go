@@ -1,10 +1,11 @@
-package store
+package redis
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
+
+	"github.com/thump/thump/internal/store"
 )
 
 const (
@@ -20,9 +21,6 @@ const (
 	// remeasurePause is how old a measurement must be for a refusal to cause another.
 	remeasurePause = 100 * time.Millisecond
 )
-
-// ErrFull is wrapped by the error for new work that Redis has no room for.
-var ErrFull = errors.New("redis is nearly out of memory, and takes no new work until some has finished; or raise its maxmemory")
 
 // memory follows how full a partition's server is.
 type memory struct {
@@ -63,7 +61,7 @@ func (m *memory) err() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.full {
-		return ErrFull
+		return store.ErrFull
 	}
 	return nil
 }
@@ -76,13 +74,13 @@ func (m *memory) reserve(bytes int64, fresh bool) (decided bool, err error) {
 	case !m.limited:
 		return true, nil
 	case m.full:
-		return fresh || time.Since(m.measuredAt) < remeasurePause, ErrFull
+		return fresh || time.Since(m.measuredAt) < remeasurePause, store.ErrFull
 	case bytes > m.allowance && !fresh:
 		return false, nil
 	case bytes > m.room:
 		// Otherwise a Redis that is all but full would refuse for ever and never say that it is full.
 		m.full = m.room < 1<<20
-		return true, ErrFull
+		return true, store.ErrFull
 	}
 	m.allowance -= bytes
 	m.room -= bytes

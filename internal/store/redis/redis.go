@@ -1,4 +1,6 @@
-package store
+// Package redis is the store of a cluster: histories, records and timelines in a lone Redis, behind
+// Sentinels or in a Redis Cluster. It knows nothing of what the records mean.
+package redis
 
 import (
 	"fmt"
@@ -7,23 +9,24 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 	"golang.org/x/time/rate"
 
 	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/store"
 )
 
 // redisTimeout leaves a caller the time to answer within five seconds.
 const redisTimeout = 3 * time.Second
 
-// Redis is the store of a cluster: its [Records], and with [Redis.Histories] its histories.
-type Redis struct {
-	client     redis.UniversalClient
+// A Store is the store of a cluster: its [store.Records], and with [Store.Histories] its histories.
+type Store struct {
+	client     goredis.UniversalClient
 	partitions []*partition
 	records    *partition // the last one, which also has the timelines
 	log        *slog.Logger
 	background *run.Group
-	damage     *Damage
+	damage     *store.Damage
 
 	healthMu sync.Mutex // keeps what is noted in the outage in order
 	outage   run.Outage
@@ -31,15 +34,15 @@ type Redis struct {
 	infoWarning, evictionWarning rate.Sometimes
 }
 
-// DialRedis returns at once and connects when needed. Its error is only for a bad URL, and never quotes it.
+// Dial returns at once and connects when needed. Its error is only for a bad URL, and never quotes it.
 // The URL names a lone Redis, Sentinels or a Redis Cluster.
-func DialRedis(address, namespace string, log *slog.Logger) (*Redis, error) {
+func Dial(address, namespace string, log *slog.Logger) (*Store, error) {
 	client, err := newRedisClient(strings.TrimSpace(address))
 	if err != nil {
 		return nil, err
 	}
-	r := &Redis{
-		client: client, log: log, background: run.NewGroup(), damage: newDamage(log),
+	r := &Store{
+		client: client, log: log, background: run.NewGroup(), damage: store.NewDamage(log),
 		outage:      run.Outage{Log: log, Down: "redis is down", Back: "redis is back", Permanent: isRefusal},
 		infoWarning: rate.Sometimes{Interval: time.Minute}, evictionWarning: rate.Sometimes{Interval: time.Minute},
 	}
@@ -53,13 +56,13 @@ func DialRedis(address, namespace string, log *slog.Logger) (*Redis, error) {
 	return r, nil
 }
 
-func (r *Redis) isCluster() bool {
-	_, is := r.client.(*redis.ClusterClient)
+func (r *Store) isCluster() bool {
+	_, is := r.client.(*goredis.ClusterClient)
 	return is
 }
 
 // Close disconnects, which ends every call that is under way.
-func (r *Redis) Close() {
+func (r *Store) Close() {
 	r.background.StopAfter(func() {
 		var leaving sync.WaitGroup
 		for _, p := range r.partitions {

@@ -1,9 +1,11 @@
-package store
+package redis
 
 import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/thump/thump/internal/store"
 )
 
 // maxMembers is the most members in one command, since Lua unpacks at most 8,000 words.
@@ -11,9 +13,9 @@ const maxMembers = 1000
 
 var swapScript = script("swap")
 
-// Swap implements [Records]. The script makes all its changes or none, which lets them share
+// Swap implements [store.Records]. The script makes all its changes or none, which lets them share
 // commands. Those that a stale one held back are sent again.
-func (r *Redis) Swap(ctx context.Context, changes []Change) ([]bool, error) {
+func (r *Store) Swap(ctx context.Context, changes []store.Change) ([]bool, error) {
 	made, places := make([]bool, len(changes)), make([]int, len(changes))
 	for i := range places {
 		places[i] = i
@@ -23,7 +25,7 @@ func (r *Redis) Swap(ctx context.Context, changes []Change) ([]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		var ready []Change
+		var ready []store.Change
 		for i, change := range changes {
 			made[places[i]] = len(answers) == 0 || answers[i] == "made"
 			if len(answers) > 0 && answers[i] == "ready" {
@@ -35,31 +37,31 @@ func (r *Redis) Swap(ctx context.Context, changes []Change) ([]bool, error) {
 	return made, nil
 }
 
-func (r *Redis) swapArgs(changes []Change) []any {
+func (r *Store) swapArgs(changes []store.Change) []any {
 	records := r.records.prefix + "record:"
 	size := 5
 	for _, change := range changes {
-		size += 3 + 4*len(change.ops)
+		size += 3 + 4*len(change.Ops)
 	}
-	args := append(make([]any, 0, size), etagLength-1, journalLength, newTag(), "", len(changes))
+	args := append(make([]any, 0, size), store.ETagLength-1, store.JournalLength, store.NewTag(), "", len(changes))
 	for _, change := range changes {
-		args = append(args, records+change.key, change.before, change.after)
+		args = append(args, records+change.Key, change.Before, change.After)
 	}
 	added, removed := map[string][]string{}, map[string][]string{}
 	var noted []string
 	for _, change := range changes {
-		for _, op := range change.ops {
-			switch op.kind {
-			case opPut:
-				args = append(args, 3, "SET", records+op.key, op.value)
-			case opDelete:
-				args = append(args, 2, "DEL", records+op.key)
-			case opIndex:
-				added[op.key] = append(added[op.key], op.value)
-			case opUnindex:
-				removed[op.key] = append(removed[op.key], op.value)
-			case opNotify:
-				noted = append(noted, op.key)
+		for _, op := range change.Ops {
+			switch op.Kind {
+			case store.OpPut:
+				args = append(args, 3, "SET", records+op.Key, op.Value)
+			case store.OpDelete:
+				args = append(args, 2, "DEL", records+op.Key)
+			case store.OpIndex:
+				added[op.Key] = append(added[op.Key], op.Value)
+			case store.OpUnindex:
+				removed[op.Key] = append(removed[op.Key], op.Value)
+			case store.OpNotify:
+				noted = append(noted, op.Key)
 			}
 		}
 	}
@@ -70,7 +72,7 @@ func (r *Redis) swapArgs(changes []Change) []any {
 }
 
 // appendIndexCommands appends a command for each index, with the score, if any, before each member.
-func (r *Redis) appendIndexCommands(commands []any, name string, members map[string][]string, score ...any) []any {
+func (r *Store) appendIndexCommands(commands []any, name string, members map[string][]string, score ...any) []any {
 	for index, all := range members {
 		for some := range slices.Chunk(all, maxMembers) {
 			commands = append(commands, 2+len(some)*(1+len(score)), name, r.records.prefix+"index:"+index)

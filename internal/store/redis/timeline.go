@@ -1,25 +1,29 @@
-package store
+package redis
 
 import (
 	"context"
 	"strconv"
 	"time"
+
+	"github.com/thump/thump/internal/store"
 )
 
 var timelineScript = script("timeline")
 
 type redisTimelines struct {
 	*partition
-	limits TimelineLimits
+	limits store.TimelineLimits
 }
 
 // Timelines returns the cluster's timelines. They take at most a twentieth of Redis's maxmemory,
 // and less as Redis fills: from 80% on, Append adds nothing and only removes.
-func (r *Redis) Timelines(limits TimelineLimits) Timelines { return redisTimelines{r.records, limits} }
+func (r *Store) Timelines(limits store.TimelineLimits) store.Timelines {
+	return redisTimelines{r.records, limits}
+}
 
-func (r redisTimelines) Append(ctx context.Context, entries []TimelineEntry) error {
+func (r redisTimelines) Append(ctx context.Context, entries []store.TimelineEntry) error {
 	args := make([]any, 0, 5+2*len(entries))
-	args = append(args, r.limits.TTL.Milliseconds(), r.memory.spare(r.limits.Bytes), userTimelineBytes, timelineOverhead, timelineEntryOverhead)
+	args = append(args, r.limits.TTL.Milliseconds(), r.memory.spare(r.limits.Bytes), store.UserTimelineBytes, store.TimelineOverhead, store.TimelineEntryOverhead)
 	for _, e := range entries {
 		args = append(args, e.User, strconv.FormatInt(e.At.UnixMicro(), 10)+" "+e.Text)
 	}
@@ -27,13 +31,13 @@ func (r redisTimelines) Append(ctx context.Context, entries []TimelineEntry) err
 	return err
 }
 
-func (r redisTimelines) Read(ctx context.Context, user string) ([]TimelineEntry, error) {
+func (r redisTimelines) Read(ctx context.Context, user string) ([]store.TimelineEntry, error) {
 	stored, err := r.redis.client.LRange(ctx, r.prefix+"timeline:"+user, 0, -1).Result()
-	entries := make([]TimelineEntry, len(stored))
+	entries := make([]store.TimelineEntry, len(stored))
 	for i, text := range stored {
 		f := fields(text)
 		at := time.UnixMicro(int64(f.next()))
-		entries[i] = TimelineEntry{User: user, At: at, Text: string(f)}
+		entries[i] = store.TimelineEntry{User: user, At: at, Text: string(f)}
 	}
 	return entries, fromRedis(err)
 }

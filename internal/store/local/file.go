@@ -1,4 +1,4 @@
-package store
+package local
 
 import (
 	"bytes"
@@ -14,6 +14,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/thump/thump/internal/run"
+	"github.com/thump/thump/internal/store"
 )
 
 // The buckets of thump.db. Numbers are written in decimal.
@@ -24,9 +25,9 @@ var (
 	countsBucket  = []byte("counts")  // index → its number of members
 )
 
-// A File is the durable [Records] of a single node. A swap returns once it is on disk.
+// A File is the durable [store.Records] of a single node. A swap returns once it is on disk.
 type File struct {
-	Records
+	store.Records
 	db     *bbolt.DB
 	outage run.Outage
 }
@@ -67,16 +68,16 @@ func (f *File) prepare() (epoch uint64, err error) {
 		return 0, err
 	case found == 0:
 		return f.create()
-	case found > Format:
-		return 0, newerFormat(f.db.Path(), found)
-	case found < Format:
+	case found > store.Format:
+		return 0, store.NewerFormat(f.db.Path(), found)
+	case found < store.Format:
 		_ = f.update(func(txn) error { return nil }) // or else the first write that fits raises the format
 	}
 	return epoch, nil
 }
 
 func (f *File) create() (epoch uint64, err error) {
-	epoch = newTag()
+	epoch = store.NewTag()
 	return epoch, f.db.Update(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{metaBucket, recordsBucket, indexBucket, countsBucket} {
 			if _, err := tx.CreateBucket(name); err != nil {
@@ -89,10 +90,10 @@ func (f *File) create() (epoch uint64, err error) {
 
 func raiseFormat(tx *bbolt.Tx) error {
 	meta := tx.Bucket(metaBucket)
-	if getNumber(meta, "format") == Format {
+	if getNumber(meta, "format") == store.Format {
 		return nil
 	}
-	return putNumber(meta, "format", Format)
+	return putNumber(meta, "format", store.Format)
 }
 
 // Close releases the file.
@@ -128,20 +129,20 @@ func (s boltTxn) count(index string) int { return int(getNumber(s.counts, index)
 
 func indexKey(index, member string) []byte { return []byte(index + "\x00" + member) }
 
-func (s boltTxn) apply(op Op) error {
-	switch op.kind {
-	case opPut:
-		return s.records.Put([]byte(op.key), []byte(op.value))
-	case opDelete:
-		return s.records.Delete([]byte(op.key))
+func (s boltTxn) apply(op store.Op) error {
+	switch op.Kind {
+	case store.OpPut:
+		return s.records.Put([]byte(op.Key), []byte(op.Value))
+	case store.OpDelete:
+		return s.records.Delete([]byte(op.Key))
 	}
-	key := indexKey(op.key, op.value)
+	key := indexKey(op.Key, op.Value)
 	found, _ := s.index.Cursor().Seek(key)
 	switch present := bytes.Equal(found, key); {
-	case op.kind == opIndex && !present:
-		return errors.Join(s.index.Put(key, nil), putNumber(s.counts, op.key, getNumber(s.counts, op.key)+1))
-	case op.kind == opUnindex && present:
-		return errors.Join(s.index.Delete(key), putNumber(s.counts, op.key, getNumber(s.counts, op.key)-1))
+	case op.Kind == store.OpIndex && !present:
+		return errors.Join(s.index.Put(key, nil), putNumber(s.counts, op.Key, getNumber(s.counts, op.Key)+1))
+	case op.Kind == store.OpUnindex && present:
+		return errors.Join(s.index.Delete(key), putNumber(s.counts, op.Key, getNumber(s.counts, op.Key)-1))
 	}
 	return nil
 }

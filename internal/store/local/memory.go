@@ -1,10 +1,12 @@
-package store
+package local
 
 import (
 	"log/slog"
 	"sync"
 
 	"github.com/tidwall/btree"
+
+	"github.com/thump/thump/internal/store"
 )
 
 type memoryEngine struct {
@@ -14,8 +16,8 @@ type memoryEngine struct {
 }
 
 // NewMemoryRecords returns records that end with the process.
-func NewMemoryRecords() Records {
-	return newEmbedded(&memoryEngine{values: map[string]string{}, indexes: map[string]*btree.Set[string]{}}, newTag(), slog.Default())
+func NewMemoryRecords() store.Records {
+	return newEmbedded(&memoryEngine{values: map[string]string{}, indexes: map[string]*btree.Set[string]{}}, store.NewTag(), slog.Default())
 }
 
 func (m *memoryEngine) view(read func(txn)) error {
@@ -40,23 +42,23 @@ func (m *memoryEngine) count(index string) int {
 	return m.indexes[index].Len()
 }
 
-func (m *memoryEngine) apply(op Op) error {
-	switch op.kind {
-	case opPut:
-		m.values[op.key] = op.value
-	case opDelete:
-		delete(m.values, op.key)
-	case opIndex:
-		if m.indexes[op.key] == nil {
-			m.indexes[op.key] = new(btree.Set[string])
+func (m *memoryEngine) apply(op store.Op) error {
+	switch op.Kind {
+	case store.OpPut:
+		m.values[op.Key] = op.Value
+	case store.OpDelete:
+		delete(m.values, op.Key)
+	case store.OpIndex:
+		if m.indexes[op.Key] == nil {
+			m.indexes[op.Key] = new(btree.Set[string])
 		}
-		m.indexes[op.key].Insert(op.value)
-	case opUnindex:
-		if m.indexes[op.key] != nil {
-			m.indexes[op.key].Delete(op.value)
+		m.indexes[op.Key].Insert(op.Value)
+	case store.OpUnindex:
+		if m.indexes[op.Key] != nil {
+			m.indexes[op.Key].Delete(op.Value)
 		}
-		if m.count(op.key) == 0 {
-			delete(m.indexes, op.key)
+		if m.count(op.Key) == 0 {
+			delete(m.indexes, op.Key)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package store
+package local
 
 import (
 	"container/list"
@@ -6,10 +6,12 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/thump/thump/internal/store"
 )
 
 type memoryTimelines struct {
-	limits TimelineLimits
+	limits store.TimelineLimits
 
 	mu       sync.Mutex
 	byUser   map[string]*list.Element
@@ -18,16 +20,16 @@ type memoryTimelines struct {
 }
 
 type memoryTimeline struct {
-	entries []TimelineEntry // never empty
+	entries []store.TimelineEntry // never empty
 	bytes   int64
 }
 
 // NewMemoryTimelines returns timelines that end with the process.
-func NewMemoryTimelines(limits TimelineLimits) Timelines {
+func NewMemoryTimelines(limits store.TimelineLimits) store.Timelines {
 	return &memoryTimelines{limits: limits, byUser: map[string]*list.Element{}}
 }
 
-func (m *memoryTimelines) Append(_ context.Context, entries []TimelineEntry) error {
+func (m *memoryTimelines) Append(_ context.Context, entries []store.TimelineEntry) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	expired := time.Now().Add(-m.limits.TTL)
@@ -47,25 +49,25 @@ func (m *memoryTimelines) Append(_ context.Context, entries []TimelineEntry) err
 	return nil
 }
 
-func (m *memoryTimelines) addLocked(e TimelineEntry, expired time.Time) {
+func (m *memoryTimelines) addLocked(e store.TimelineEntry, expired time.Time) {
 	element := m.byUser[e.User]
 	if element == nil {
-		element = m.byLatest.PushBack(&memoryTimeline{bytes: int64(timelineOverhead + 3*len(e.User))})
+		element = m.byLatest.PushBack(&memoryTimeline{bytes: int64(store.TimelineOverhead + 3*len(e.User))})
 		m.byUser[e.User] = element
 	} else {
 		m.byLatest.MoveToBack(element)
 		m.bytes -= element.Value.(*memoryTimeline).bytes
 	}
 	t := element.Value.(*memoryTimeline)
-	t.entries, t.bytes = append(t.entries, e), t.bytes+e.size()
-	for len(t.entries) > 1 && (t.bytes > userTimelineBytes || t.entries[0].At.Before(expired)) {
-		t.bytes -= t.entries[0].size()
-		t.entries[0], t.entries = TimelineEntry{}, t.entries[1:]
+	t.entries, t.bytes = append(t.entries, e), t.bytes+e.Size()
+	for len(t.entries) > 1 && (t.bytes > store.UserTimelineBytes || t.entries[0].At.Before(expired)) {
+		t.bytes -= t.entries[0].Size()
+		t.entries[0], t.entries = store.TimelineEntry{}, t.entries[1:]
 	}
 	m.bytes += t.bytes
 }
 
-func (m *memoryTimelines) Read(_ context.Context, user string) ([]TimelineEntry, error) {
+func (m *memoryTimelines) Read(_ context.Context, user string) ([]store.TimelineEntry, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if element := m.byUser[user]; element != nil {

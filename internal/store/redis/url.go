@@ -1,4 +1,4 @@
-package store
+package redis
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 )
 
 var (
@@ -27,8 +27,8 @@ var (
 // redirect, so nothing else shows that it has been replaced.
 const topologyAge = 2 * time.Second
 
-// CheckRedisURL reports why [DialRedis] would refuse the URL. It sends no command, and quotes no password.
-func CheckRedisURL(address string) error {
+// CheckURL reports why [Dial] would refuse the URL. It sends no command, and quotes no password.
+func CheckURL(address string) error {
 	client, err := newRedisClient(address)
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func CheckRedisURL(address string) error {
 	return client.Close()
 }
 
-func newRedisClient(address string) (redis.UniversalClient, error) {
+func newRedisClient(address string) (goredis.UniversalClient, error) {
 	parsed, err := url.Parse(address)
 	// A raw / ? or # in a password can parse, as a host made of the password.
 	if err != nil || strings.Contains(parsed.Path+parsed.Fragment, "@") {
@@ -58,26 +58,26 @@ func newRedisClient(address string) (redis.UniversalClient, error) {
 	case query.Has("master_name"):
 		return newSentinelClient(parsed)
 	}
-	options, err := redis.ParseURL(parsed.String())
+	options, err := goredis.ParseURL(parsed.String())
 	if err != nil {
 		return nil, errRedisURL
 	}
 	options.ContextTimeoutEnabled, options.DialerRetries = true, 1
-	return redis.NewClient(options), nil
+	return goredis.NewClient(options), nil
 }
 
-func newSentinelClient(address *url.URL) (redis.UniversalClient, error) {
-	options, err := redis.ParseFailoverURL(address.String())
+func newSentinelClient(address *url.URL) (goredis.UniversalClient, error) {
+	options, err := goredis.ParseFailoverURL(address.String())
 	if err != nil {
 		return nil, errRedisURL
 	}
 	options.ContextTimeoutEnabled, options.DialerRetries = true, 1
 	options.Dialer = dialerForMany(options.TLSConfig, options.DialTimeout)
-	return redis.NewFailoverClient(options), nil
+	return goredis.NewFailoverClient(options), nil
 }
 
-func newClusterClient(address *url.URL) (redis.UniversalClient, error) {
-	options, err := redis.ParseClusterURL(address.String())
+func newClusterClient(address *url.URL) (goredis.UniversalClient, error) {
+	options, err := goredis.ParseClusterURL(address.String())
 	if err != nil {
 		return nil, errRedisURL
 	}
@@ -87,7 +87,7 @@ func newClusterClient(address *url.URL) (redis.UniversalClient, error) {
 	options.ContextTimeoutEnabled, options.DialerRetries = true, 1
 	options.Dialer = dialerForMany(options.TLSConfig, options.DialTimeout)
 	options.ClusterStateReloadInterval, options.DisableRoutingPolicies = topologyAge, true
-	return redis.NewClusterClient(options), nil
+	return goredis.NewClusterClient(options), nil
 }
 
 // dialerForMany returns a dialer for servers that the URL does not all name. A certificate may have
@@ -99,8 +99,8 @@ func dialerForMany(config *tls.Config, timeout time.Duration) func(ctx context.C
 	}
 	own := config.Clone()
 	own.ServerName = ""
-	byOwnName := redis.NewDialer(&redis.Options{TLSConfig: own, DialTimeout: timeout})
-	byURL := redis.NewDialer(&redis.Options{TLSConfig: config, DialTimeout: timeout})
+	byOwnName := goredis.NewDialer(&goredis.Options{TLSConfig: own, DialTimeout: timeout})
+	byURL := goredis.NewDialer(&goredis.Options{TLSConfig: config, DialTimeout: timeout})
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := byURL(ctx, network, addr)
 		if _, otherName := errors.AsType[x509.HostnameError](err); otherName {
@@ -113,12 +113,12 @@ func dialerForMany(config *tls.Config, timeout time.Duration) func(ctx context.C
 // withAdvice adds what to change in the URL, if that is the cause.
 func withAdvice(err error) error {
 	switch {
-	case redis.IsAuthError(err):
+	case goredis.IsAuthError(err):
 		return fmt.Errorf("check the URL's user name and password: %w", err)
 	// Without a hash tag, the two keys of a script are never in one slot.
-	case redis.HasErrorPrefix(err, "CROSSSLOT"), redis.HasErrorPrefix(err, "SELECT is not allowed in cluster mode"):
+	case goredis.HasErrorPrefix(err, "CROSSSLOT"), goredis.HasErrorPrefix(err, "SELECT is not allowed in cluster mode"):
 		return errIsCluster
-	case redis.HasErrorPrefix(err, "This instance has cluster support disabled"):
+	case goredis.HasErrorPrefix(err, "This instance has cluster support disabled"):
 		return errIsNoCluster
 	}
 	return err

@@ -1,4 +1,4 @@
-package store
+package redis
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 )
 
 // commands are all that a node runs, by itself or in a script, each with arguments that it might
@@ -21,7 +21,7 @@ var commands = []string{
 	"XADD @journal * x x", "XREAD STREAMS @journal 0", "XRANGE @appends - +", "XREVRANGE @journal + -", "XTRIM @appends MINID 0",
 }
 
-var commandsScript = redis.NewScript(luaFile("commands"))
+var commandsScript = goredis.NewScript(luaFile("commands"))
 
 var errDenied = errors.New("give its user what the manual's page on operations lists")
 
@@ -37,7 +37,7 @@ func (p *partition) checkCommands(ctx context.Context) error {
 		args = append(args, "ASKING")
 	}
 	missing, err := p.eval(ctx, commandsScript, args...)
-	if redis.IsPermissionError(err) {
+	if goredis.IsPermissionError(err) {
 		missing, err = []string{"EVAL and EVALSHA"}, nil
 		if r.isCluster() {
 			missing = []string{"one of CLUSTER SHARDS, ASKING, EVAL and EVALSHA"}

@@ -1,5 +1,5 @@
 -- Shows that Redis takes writes, and decides whether a restart or a failover has lost pushes.
--- redis_witness.go has the reasoning.
+-- witness.go has the reasoning.
 --
 -- <prefix>witnesses  a hash of when each node last probed
 -- <prefix>awaited    a hash of the nodes that have yet to probe since a restart
