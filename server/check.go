@@ -68,8 +68,8 @@ func (c *Config) parse() (p parsed, err error) {
 	if p.apps, err = c.pusherApps(p.origins); err != nil {
 		return p, err
 	}
-	p.webhooks, p.policy.Reserved = append(p.webhooks, p.apps.Webhooks()...), p.apps.Prefixes()
-	if len(p.policy.Reserved) > 0 {
+	p.webhooks = append(p.webhooks, p.apps.Webhooks()...)
+	if p.apps.Any() {
 		p.rules.Adjust = p.apps.AdjustRule
 	}
 	_, err = c.keys()

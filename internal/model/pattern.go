@@ -2,10 +2,49 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// CheckPattern reports why text is not a pattern for [Match].
+// AppNamespace starts the name of every channel and user of a Pusher app: pusher:<id>:<name>.
+const AppNamespace = "pusher:"
+
+// AppPrefix returns "pusher:<id>:" if the channel or user belongs to a Pusher app, and else "". It goes
+// by the name alone, so that all nodes agree, whichever apps each has in its settings.
+func AppPrefix(name string) string {
+	rest, inNamespace := strings.CutPrefix(name, AppNamespace)
+	if !inNamespace {
+		return ""
+	}
+	id, _, hasName := strings.Cut(rest, ":")
+	if !hasName || id == "" || strings.Trim(id, "0123456789") != "" {
+		return ""
+	}
+	return name[:len(AppNamespace)+len(id)+1]
+}
+
+// Patterns is the channels that a token, a key or a setting gives access to. A pattern is a name,
+// "*" alone, or a prefix that ends in ":*", ".*" or "/*".
+type Patterns []string
+
+// ParsePatterns checks each pattern.
+func ParsePatterns(patterns []string) (Patterns, error) {
+	for _, text := range patterns {
+		if err := CheckPattern(text); err != nil {
+			return nil, err
+		}
+	}
+	return patterns, nil
+}
+
+// Match reports whether a pattern covers the channel. "*" covers @all too. A Pusher app's channel is
+// covered only by a pattern that starts with its [AppPrefix].
+func (p Patterns) Match(channel string) bool {
+	app := AppPrefix(channel)
+	return slices.ContainsFunc(p, func(text string) bool { return strings.HasPrefix(text, app) && matchPattern(text, channel) })
+}
+
+// CheckPattern reports why text cannot be one of [Patterns].
 func CheckPattern(text string) error {
 	if text == "*" || text == string(All) {
 		return nil
@@ -20,13 +59,24 @@ func CheckPattern(text string) error {
 	return nil
 }
 
-// MatchPattern reports whether the pattern covers the channel. "*" covers every one, @all too.
-func MatchPattern(pattern, channel string) bool {
+func matchPattern(pattern, channel string) bool {
 	prefix, isPrefix := strings.CutSuffix(pattern, "*")
 	return pattern == channel || isPrefix && strings.HasPrefix(channel, prefix)
 }
 
-// CheckTargetPattern reports why text is not a pattern for [MatchTarget].
+// A Scope is the targets that a backend may see and change. Nil is all of them. Otherwise it has
+// [Patterns] of channels, "@me" for every user and "@all" for everyone; "*" includes neither.
+type Scope []string
+
+// Allows takes a target as [Target.Channel] names it.
+func (s Scope) Allows(channel string) bool {
+	if channel == Me || channel == string(All) {
+		return s == nil || slices.Contains(s, channel)
+	}
+	return s == nil || Patterns(s).Match(channel)
+}
+
+// CheckTargetPattern reports why text cannot be part of a [Scope], or a pattern for [MatchTarget].
 func CheckTargetPattern(text string) error {
 	switch {
 	case text == Me || text == string(All):
@@ -37,24 +87,12 @@ func CheckTargetPattern(text string) error {
 	return CheckPattern(text)
 }
 
-// MatchTarget reports whether the pattern covers a target, as [Target.Channel] names it.
-// "@me" covers every user and "@all" everyone. "*" covers neither.
+// MatchTarget reports whether the pattern of a channel rule covers a target, as [Target.Channel]
+// names it. "@me" covers every user and "@all" everyone. "*" covers neither. A rule gives nobody
+// access, so it covers the channels of Pusher apps like any others.
 func MatchTarget(pattern, channel string) bool {
 	if strings.HasPrefix(channel, "@") {
 		return pattern == channel
 	}
-	return MatchPattern(pattern, channel)
-}
-
-// Prefixes set apart the channels and users whose names start with one of them.
-type Prefixes []string
-
-// Find returns the prefix that the name has, or the empty string.
-func (prefixes Prefixes) Find(name string) string {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(name, prefix) {
-			return prefix
-		}
-	}
-	return ""
+	return matchPattern(pattern, channel)
 }

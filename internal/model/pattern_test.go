@@ -22,6 +22,14 @@ func TestPatternsMatch(t *testing.T) {
 		{"*", "@all", true},
 		{"@all", "@all", true},
 		{"public:*", "@all", false},
+		{"*", "pusher:7:private-a", false},
+		{"pusher:*", "pusher:7:private-a", false},
+		{"pusher:7:*", "pusher:7:private-a", true},
+		{"pusher:7:*", "pusher:70:private-a", false},
+		{"pusher:7:orders.*", "pusher:7:orders.1", true},
+		{"*", "pusher:7", true},
+		{"*", "pusher::a", true},
+		{"pusher:*", "pusher:7a7:a", true},
 	} {
 		patterns, err := ParsePatterns([]string{"other", c.pattern})
 		if err != nil {

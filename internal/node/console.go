@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
 )
 
 // demoChannel is what the start-up banner publishes to, and the console shows.
@@ -21,15 +22,15 @@ func (n *Node) IssueLink(secret string) string {
 	return code
 }
 
-// issueLink is POST /v1/console-links. The link stands for the request's own key.
+// issueLink is POST /v1/console-links. The link stands for the secret that [auth.Keys.Find] accepted.
 func (n *Node) issueLink(c echo.Context) error {
-	code, expires := n.links.Issue(bearer(c))
+	code, expires := n.links.Issue(auth.Bearer(c.Request().Header))
 	return answerSecret(c, echo.Map{"code": code, "expires_at": expires.UTC().Truncate(time.Second)})
 }
 
 // redeemLink is POST /console/redeem. The code is in a header, which no page of another origin may send here.
 func (n *Node) redeemLink(c echo.Context) error {
-	key, ok := n.links.Redeem(bearer(c))
+	key, ok := n.links.Redeem(auth.Bearer(c.Request().Header))
 	if !ok {
 		return errSpentLink
 	}
@@ -39,11 +40,6 @@ func (n *Node) redeemLink(c echo.Context) error {
 // consoleSettings is GET /console/settings. It needs no key, and tells only what any client could try.
 func (n *Node) consoleSettings(c echo.Context) error {
 	return c.JSON(http.StatusOK, echo.Map{"demo": n.services.Sessions.IsPublic(demoChannel)})
-}
-
-func bearer(c echo.Context) string {
-	_, secret, _ := strings.Cut(c.Request().Header.Get("Authorization"), " ")
-	return strings.TrimSpace(secret)
 }
 
 func answerSecret(c echo.Context, answer echo.Map) error {

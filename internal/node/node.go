@@ -102,7 +102,7 @@ func Start(c Config, backend Backend) (*Node, error) {
 func (n *Node) startTransports(monitor *run.Monitor) {
 	c, s := n.config, n.services
 	apps := cmp.Or(c.PusherApps, new(pusher.Apps))
-	parser := codec.Parser{MaxData: c.MaxData, CheckEvent: apps.CheckEvent}
+	parser := codec.Parser{MaxData: c.MaxData, CheckEvent: pusher.CheckEvent}
 	n.api = &httpapi.API{
 		Services: s, Parser: parser, Tokens: n.tokens, Keys: c.Keys, Budget: httpapi.NewBudget(c.MaxInFlight), Answered: n.requestRecorder(),
 	}

@@ -30,7 +30,7 @@ func (n *Node) router(admin bool) *echo.Echo {
 	page(e, "/thump.js", browserClient)
 	page(e, "/healthz", n.alive)
 	page(e, "/readyz", n.ready)
-	hasApps := len(n.pusher.Apps.Prefixes()) > 0
+	hasApps := n.pusher.Apps.Any()
 	if hasApps {
 		e.GET("/app/:key", n.pusher.Connect)
 		page(e, "/thump-pusher.js", pusherAddOn)

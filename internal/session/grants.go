@@ -2,7 +2,6 @@ package session
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/thump/thump/internal/model"
@@ -48,18 +47,12 @@ func checkChannel(channel string) error {
 }
 
 func (p *Policy) isPresence(channel string) bool {
-	return !isBuiltIn(channel) && p.Presence.Match(channel) && p.Reserved.Find(channel) == ""
+	return !isBuiltIn(channel) && p.Presence.Match(channel) && model.AppPrefix(channel) == ""
 }
 
 // IsPublic reports whether a client needs no grant for the channel.
 func (p *Policy) IsPublic(channel string) bool {
-	return channel != model.Me && p.Public.Match(channel) && !p.isPresence(channel) && p.Reserved.Find(channel) == ""
-}
-
-// grants reports whether a token's patterns cover the channel. For a reserved one, a pattern must have its prefix too.
-func (p *Policy) grants(patterns model.Patterns, channel string) bool {
-	prefix := p.Reserved.Find(channel)
-	return slices.ContainsFunc(patterns, func(text string) bool { return strings.HasPrefix(text, prefix) && model.MatchPattern(text, channel) })
+	return channel != model.Me && p.Public.Match(channel) && !p.isPresence(channel) && model.AppPrefix(channel) == ""
 }
 
 // BuiltInChannels returns those of @all and @me that the session may have.
@@ -116,7 +109,7 @@ func (s *Session) grantLocked(channel string, channelToken *auth.Claims) (Grant,
 	if grant.channelToken != nil && len(channelToken.Info) > 0 {
 		grant.Member.Info = channelToken.Info
 	}
-	byToken := policy.grants(s.claims.Channels, channel)
+	byToken := s.claims.Channels.Match(channel)
 	if !byToken && grant.channelToken == nil {
 		return Grant{}, model.Forbidden.Errorf("%q is not in the token's channels claim or in --public-channels; grant it there, or with a channel token", model.Excerpt(channel))
 	}

@@ -30,7 +30,7 @@ func (s *Session) SignIn(token string) bool {
 		return s.refuseToken(BadToken, err)
 	case claims.Channel != "":
 		return s.refuseToken(BadToken, errChannelToken)
-	case s.manager.Reserved.Find(claims.User) != "":
+	case model.AppPrefix(claims.User) != "":
 		return s.refuseToken(BadToken, errReservedUser)
 	}
 	s.claims = &claims

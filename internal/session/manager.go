@@ -32,12 +32,10 @@ var ErrDraining = model.Unavailable.Errorf("this node is stopping; connect again
 // Policy says how many may connect, and to what.
 type Policy struct {
 	Public, Presence model.Patterns
-	// Reserved marks the channels and the users of other dialects, which Thump's tokens reach only by name.
-	Reserved       model.Prefixes
-	MaxConnections int
-	MaxChannels    int
-	Rate           float64 // client messages a second
-	Burst          int
+	MaxConnections   int
+	MaxChannels      int
+	Rate             float64 // client messages a second
+	Burst            int
 }
 
 // Config is what sessions work with.

@@ -55,7 +55,7 @@ func (s *Session) Sender(channel string) (string, error) {
 	if sub.sender != "" {
 		return sub.sender, nil
 	}
-	if s.manager.Reserved.Find(channel) != "" {
+	if model.AppPrefix(channel) != "" {
 		return "", model.Forbidden.Errorf("only its app's own clients may send to %q", model.Excerpt(channel))
 	}
 	for _, claims := range []*auth.Claims{s.claims, sub.channelToken} {

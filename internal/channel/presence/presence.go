@@ -28,10 +28,8 @@ type Config struct {
 	Cluster *cluster.Membership
 	Outbox  *events.Outbox
 	Rules   *model.ChannelRules
-	// Watchable marks the users whose coming and going is announced to all nodes, for [Tracker.Watch].
-	Watchable model.Prefixes
-	Hub       fanout.Hub
-	Monitor   *run.Monitor
+	Hub     fanout.Hub
+	Monitor *run.Monitor
 }
 
 // A Tracker is this node's part in presence.

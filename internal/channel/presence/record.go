@@ -105,7 +105,7 @@ func (t *Tracker) setConnections(tx *store.Tx[record], id, info string, connecti
 		return
 	}
 
-	if before.present() != after.present() && (s.isMember() || s.isUser() && t.Watchable.Find(s.user) != "") {
+	if before.present() != after.present() && (s.isMember() || s.isUser() && model.AppPrefix(s.user) != "") {
 		tx.Notify()
 	}
 	if s.isUser() && tx.Value == nil || after.Announced && !before.Announced {

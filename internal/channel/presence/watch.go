@@ -17,7 +17,7 @@ type Watch struct {
 }
 
 // Watch calls confirm with the state of each user, and from then on sends the client every change.
-// Only users with one of [Config.Watchable] are seen to change. With no users it does nothing.
+// Only the users of Pusher apps are seen to change. With no users it does nothing.
 func (t *Tracker) Watch(ctx context.Context, client *fanout.Client, users []string, confirm func(online, offline []string)) (*Watch, error) {
 	if len(users) == 0 {
 		return nil, nil

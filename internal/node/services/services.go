@@ -86,7 +86,7 @@ func Start(c Config) *Services {
 	s.Outbox = events.New(events.Config{
 		Records: c.Records, Broker: c.Broker, Exchange: !c.InProcess, Webhooks: c.Webhooks, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
 	})
-	s.Tracker = presence.New(presence.Config{Records: c.Presence, Cluster: s.Cluster, Outbox: s.Outbox, Watchable: c.Policy.Reserved, Rules: c.Channels, Hub: c.Hub, Monitor: c.Monitor})
+	s.Tracker = presence.New(presence.Config{Records: c.Presence, Cluster: s.Cluster, Outbox: s.Outbox, Rules: c.Channels, Hub: c.Hub, Monitor: c.Monitor})
 	s.Tasks = task.New(task.Config{
 		Rules: c.Rules, MaxTasks: c.MaxTasks, QueueInMemory: c.InProcess, Records: c.Records, Broker: c.Broker,
 		Relay: s.relay, Streams: s.Streams, Presence: s.Tracker, Outbox: s.Outbox, Cluster: s.Cluster, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,

@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"cmp"
+
 	"github.com/labstack/echo/v4"
 
 	"github.com/thump/thump/internal/format/codec"
@@ -19,8 +21,13 @@ func AllTargets(_ *API, c *call) error {
 	return model.Forbidden.Errorf(`the key %q is limited by its list "channels", and this route needs one that is not`, c.key.Name)
 }
 
-// Users is for a route about one user or many.
-func Users(_ *API, c *call) error { return c.checkTarget(model.Me) }
+// Users is for a route about the user :user, or about many. A Pusher app's user also needs a pattern of that app.
+func Users(_ *API, c *call) error {
+	if user, _ := segment(c, "user"); model.AppPrefix(user) != "" {
+		return cmp.Or(c.checkTarget(model.Me), c.checkTarget(user))
+	}
+	return c.checkTarget(model.Me)
+}
 
 // ChannelInPath is for a route about the channel :name.
 func ChannelInPath(_ *API, c *call) error {

@@ -19,11 +19,8 @@ import (
 	"github.com/thump/thump/internal/session/auth"
 )
 
-const (
-	namespace = "pusher:"
-	// cacheTTL is how long a cache channel keeps its last event at least.
-	cacheTTL = 30 * time.Minute
-)
+// cacheTTL is how long a cache channel keeps its last event at least.
+const cacheTTL = 30 * time.Minute
 
 var (
 	idSyntax  = regexp.MustCompile(`^[0-9]{1,20}$`)
@@ -82,7 +79,7 @@ func (apps *Apps) Add(s Settings) error {
 	if err != nil {
 		return fmt.Errorf("secret: %w", err)
 	}
-	a := &app{Settings: s, prefix: namespace + s.ID + ":", apiKey: &auth.Key{Name: namespace + s.ID}, cursorKeys: keys}
+	a := &app{Settings: s, prefix: model.AppNamespace + s.ID + ":", apiKey: &auth.Key{Name: model.AppNamespace + s.ID}, cursorKeys: keys}
 	if err := a.openWebhook(); err != nil {
 		return err
 	}
@@ -93,13 +90,8 @@ func (apps *Apps) Add(s Settings) error {
 	return nil
 }
 
-// Prefixes returns what the names of each app's targets and users start with.
-func (apps *Apps) Prefixes() (prefixes model.Prefixes) {
-	for _, a := range apps.list {
-		prefixes = append(prefixes, a.prefix)
-	}
-	return prefixes
-}
+// Any reports whether there is an app.
+func (apps *Apps) Any() bool { return len(apps.list) > 0 }
 
 // Webhooks returns those of the apps that have one.
 func (apps *Apps) Webhooks() (webhooks events.Webhooks) {
@@ -131,7 +123,7 @@ func (apps *Apps) Statuses() (statuses []Status) {
 
 // find returns the app that a target belongs to, if there is one, and the app's name for it.
 func (apps *Apps) find(target model.Target) (*app, channel) {
-	rest, ok := strings.CutPrefix(string(target), namespace)
+	rest, ok := strings.CutPrefix(string(target), model.AppNamespace)
 	id, name, found := strings.Cut(rest, ":")
 	if !ok || !found {
 		return nil, ""
@@ -155,8 +147,9 @@ func (apps *Apps) AdjustRule(target model.Target, rule model.ChannelRule) model.
 }
 
 // CheckEvent refuses a push to an app's channel that its clients would take for a part of the protocol.
-func (apps *Apps) CheckEvent(target model.Target, event string) error {
-	if a, _ := apps.find(target); a != nil && isReserved(event) {
+// The app may be one that only other nodes have.
+func CheckEvent(target model.Target, event string) error {
+	if isReserved(event) && model.AppPrefix(string(target)) != "" {
 		return errReserved(event)
 	}
 	return nil

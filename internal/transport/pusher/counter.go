@@ -81,8 +81,8 @@ func (c *counter) watchPeers(ctx context.Context) error {
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(before)), func(lease string) bool { return peers[lease] == "" }) {
 		return nil
 	}
-	for activity := range c.server.Streams.Activities(namespace) {
-		if !strings.HasPrefix(activity.Channel, namespace) {
+	for activity := range c.server.Streams.Activities(model.AppNamespace) {
+		if !strings.HasPrefix(activity.Channel, model.AppNamespace) {
 			break
 		}
 		if a, name := c.server.Apps.find(model.Target(activity.Channel)); a != nil {

@@ -20,7 +20,7 @@ type channel string
 
 // channelOf returns the app's name for one of its targets.
 func channelOf[T ~string](target T) channel {
-	_, name, _ := strings.Cut(string(target[len(namespace):]), ":")
+	_, name, _ := strings.Cut(string(target[len(model.AppNamespace):]), ":")
 	return channel(name)
 }
 
