@@ -66,8 +66,8 @@ func (e encoder) Push(frames *fanout.Frames, target model.Target, entry model.En
 }
 
 func (e encoder) Cursor(frames *fanout.Frames, target model.Target, at model.Position) {
-	if e.resumes {
-		frames.Add(cursorFrame(frames.Buffer(), cursorEvent, channelOf(target), target.Cursor(at)))
+	if e.cursorKeys != nil {
+		frames.Add(e.cursorKeys.frame(frames.Buffer(), cursorEvent, target, target.Cursor(at)))
 	}
 }
 
