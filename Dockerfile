@@ -1,4 +1,6 @@
 FROM --platform=$BUILDPLATFORM golang:1.26-bookworm AS build
+# A node uses these time zones if they are newer than those built into it.
+RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes tzdata
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
@@ -11,6 +13,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /usr/share/zoneinfo /usr/share/zoneinfo
 COPY --from=build /out/thump /usr/local/bin/thump
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532

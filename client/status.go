@@ -13,7 +13,8 @@ type Status struct {
 	Brokers map[string]string `json:"brokers"` // rabbitmq and redis, up or down; empty on a single node
 	Node    string            `json:"node"`
 	Version string            `json:"version"`
-	Mode    string            `json:"mode"` // single or cluster
+	Mode    string            `json:"mode"`   // single or cluster
+	TZData  string            `json:"tzdata"` // the release of the IANA time zones that it uses, such as 2026f
 
 	RetryIntervalSeconds float64 `json:"retry_interval"`
 	MaxRetries           int     `json:"max_retries"`

@@ -78,7 +78,7 @@ type report struct {
 }
 
 func (r report) print() error {
-	facts := [][]string{{"Status", r.Status.Status}, {"Mode", r.Mode}, {"Answered by", r.Node}}
+	facts := [][]string{{"Status", r.Status.Status}, {"Mode", r.Mode}, {"Answered by", r.Node}, {"Time zones", r.TZData}}
 	var brokers, tasks []string
 	for _, name := range slices.Sorted(maps.Keys(r.Brokers)) {
 		brokers = append(brokers, name+" "+r.Brokers[name])

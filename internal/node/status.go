@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/thump/thump/internal/format/timetext"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
 )
@@ -58,7 +59,7 @@ func (n *Node) ready(c echo.Context) error {
 func (n *Node) status(c echo.Context) error {
 	status, brokers := n.readiness()
 	answer := echo.Map{
-		"status": status, "brokers": brokers, "node": n.config.Name, "version": run.Version(), "mode": n.Mode(),
+		"status": status, "brokers": brokers, "node": n.config.Name, "version": run.Version(), "mode": n.Mode(), "tzdata": timetext.ZoneVersion(),
 		"retry_interval": n.config.Services.Rules.RetryInterval.Seconds(), "max_retries": n.config.Services.Rules.MaxRetries,
 	}
 	if apps := n.pusher.Apps.Statuses(); apps != nil {

@@ -1,14 +1,67 @@
 package timetext
 
 import (
+	"archive/zip"
+	"cmp"
+	_ "embed"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
-	_ "time/tzdata"
 
 	"github.com/thump/thump/internal/model"
 )
+
+// zonesZip is the IANA database, which is in the public domain; scripts/update-zones.sh writes it.
+// Go's time/tzdata would not do: it is only renewed with a major release of Go, and does not tell its version.
+//
+//go:embed zones.zip
+var zonesZip string
+
+// zoneFiles is a database in the layout of /usr/share/zoneinfo.
+type zoneFiles struct {
+	fs.FS
+	version string // such as "2026f", or empty if the files do not say
+}
+
+var builtInZones = sync.OnceValue(func() zoneFiles {
+	archive, err := zip.NewReader(strings.NewReader(zonesZip), int64(len(zonesZip)))
+	if err != nil {
+		panic(err) // the archive is ours
+	}
+	return openZones(archive)
+})
+
+var versionLine = regexp.MustCompile(`^# version (\d{4}[a-z]+)`)
+
+func openZones(files fs.FS) zoneFiles {
+	zones := zoneFiles{FS: files}
+	if source, err := files.Open("tzdata.zi"); err == nil {
+		defer source.Close()
+		start, _ := io.ReadAll(io.LimitReader(source, 32))
+		if match := versionLine.FindSubmatch(start); match != nil {
+			zones.version = string(match[1])
+		}
+	}
+	return zones
+}
+
+// zoneSources returns the built-in zones and the host's, the newer first. The host's are looked at
+// each time, so that updating them needs no restart.
+func zoneSources() [2]zoneFiles {
+	builtIn, host := builtInZones(), openZones(os.DirFS(cmp.Or(os.Getenv("ZONEINFO"), "/usr/share/zoneinfo")))
+	if host.version > builtIn.version {
+		return [2]zoneFiles{host, builtIn}
+	}
+	return [2]zoneFiles{builtIn, host}
+}
+
+// ZoneVersion returns the release of the IANA database that LoadZone uses, such as "2026f".
+func ZoneVersion() string { return zoneSources()[0].version }
 
 // fixedSyntax is a zone that is only an offset, as Java, PHP and Python name it.
 var fixedSyntax = regexp.MustCompile(`^(?:UTC|GMT)?([-+](?:0\d|1[0-4]):[0-5]\d)$`)
@@ -24,12 +77,16 @@ func LoadZone(name string) (*time.Location, error) {
 		_, offset := at.Zone()
 		return time.FixedZone(fixed[1], offset), err
 	}
-	zone, err := time.LoadLocation(name)
-	// These depend on the machine, so nodes could disagree on them.
-	if err != nil || name == "" || name == "Local" || name == "localtime" {
-		return nil, fmt.Errorf(`%q is not an IANA time zone; write one such as "Europe/Berlin" or "UTC"`, model.Excerpt(name))
+	// The older source is for names that the newer lacks: some systems leave out the likes of US/Eastern.
+	for _, source := range zoneSources() {
+		// localtime depends on the machine, so nodes could disagree on it.
+		if data, err := fs.ReadFile(source.FS, name); err == nil && name != "localtime" {
+			if zone, err := time.LoadLocationFromTZData(name, data); err == nil {
+				return zone, nil
+			}
+		}
 	}
-	return zone, nil
+	return nil, fmt.Errorf(`%q is not an IANA time zone; write one such as "Europe/Berlin" or "UTC"`, model.Excerpt(name))
 }
 
 // ZoneOffset returns how far the zone's clocks are ahead of UTC at t, and a later moment until which that holds.

@@ -1,7 +1,10 @@
 package timetext
 
 import (
+	"io/fs"
+	"os"
 	"testing"
+	"testing/fstest"
 	"time"
 )
 
@@ -44,9 +47,70 @@ func TestZonesAsPlatformsNameThem(t *testing.T) {
 			t.Errorf("%q loads as %v, %v", name, again, err)
 		}
 	}
-	for _, name := range []string{"", "Local", "GMT+1", "+15:00", "W. Europe Standard Time"} {
+	for _, name := range []string{"", "Local", "localtime", "Europe", "tzdata.zi", "../zoneinfo/UTC", "/UTC", "GMT+1", "+15:00", "W. Europe Standard Time"} {
 		if got, err := LoadZone(name); err == nil {
 			t.Errorf("%q loads as %v", name, got)
 		}
+	}
+}
+
+// useHostZones stands a directory in for the host's zones. In it, each of the names is Tokyo.
+func useHostZones(t *testing.T, versionLine string, names ...string) {
+	t.Helper()
+	tokyo, err := fs.ReadFile(builtInZones().FS, "Asia/Tokyo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, dir := fstest.MapFS{"tzdata.zi": {Data: []byte(versionLine + "\n")}}, t.TempDir()
+	for _, name := range names {
+		files[name] = &fstest.MapFile{Data: tokyo}
+	}
+	if err := os.CopyFS(dir, files); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("ZONEINFO", dir)
+}
+
+func wantNineOClock(t *testing.T, name, wantUTC string) {
+	t.Helper()
+	zone, err := LoadZone(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := ResolveLocal(zone, time.Date(2027, 1, 15, 9, 0, 0, 0, time.UTC)).UTC().Format("15:04"); got != wantUTC {
+		t.Errorf("09:00 on 15 January 2027 in %s is %s UTC, want %s", name, got, wantUTC)
+	}
+}
+
+// These places changed their clocks in 2026, and older data has each an hour off.
+func TestZonesAreCurrentOnAHostThatHasNone(t *testing.T) {
+	t.Setenv("ZONEINFO", t.TempDir())
+	for name, want := range map[string]string{
+		"America/Vancouver": "16:00", "America/Edmonton": "15:00", "America/Winnipeg": "14:00", "America/Havana": "13:00",
+		"Africa/Casablanca": "09:00", "America/Inuvik": "15:00", "Canada/Pacific": "16:00",
+	} {
+		wantNineOClock(t, name, want)
+	}
+	if got := ZoneVersion(); got < "2026f" {
+		t.Errorf("the version is %q", got)
+	}
+}
+
+func TestTheHostsZonesAreUsedOnlyIfTheyAreNewer(t *testing.T) {
+	builtIn := builtInZones().version
+	for _, c := range []struct{ line, version, berlin string }{
+		{"# version 2025b", builtIn, "08:00"},
+		{"# version unknown", builtIn, "08:00"},
+		{"", builtIn, "08:00"},
+		{"# version 2099a", "2099a", "00:00"},
+		{"# version 2099b-dirty", "2099b", "00:00"},
+	} {
+		useHostZones(t, c.line, "Europe/Berlin", "posix/Japan")
+		if got := ZoneVersion(); got != c.version {
+			t.Errorf("with %q on the host the version is %q, want %q", c.line, got, c.version)
+		}
+		wantNineOClock(t, "Europe/Berlin", c.berlin)
+		wantNineOClock(t, "US/Eastern", "14:00")  // only built in
+		wantNineOClock(t, "posix/Japan", "00:00") // only on the host
 	}
 }

@@ -687,13 +687,14 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [status, brokers, node, version, mode, retry_interval, max_retries]
+                required: [status, brokers, node, version, mode, tzdata, retry_interval, max_retries]
                 properties:
                   status: {$ref: "#/components/schemas/NodeStatus"}
                   brokers: {$ref: "#/components/schemas/Brokers"}
                   node: {type: string}
                   version: {type: string}
                   mode: {type: string, enum: [single, cluster]}
+                  tzdata: {type: string, description: The release of the IANA time zone database that this node uses., example: 2026f}
                   pusher_apps:
                     description: Absent if the node has none.
                     type: array
