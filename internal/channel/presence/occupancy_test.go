@@ -17,7 +17,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/store/local"
+	localstore "github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/mq"
 )
 
@@ -33,8 +33,8 @@ type ledger struct {
 func withLedger(t *testing.T, test func(*testing.T, *ledger)) {
 	synctest.Test(t, func(t *testing.T) {
 		broker, monitor := mq.InProcess(), runtest.Monitor(t)
-		l := &ledger{Records: local.NewMemoryRecords(), t: t, seen: map[string]bool{}}
-		l.outbox = events.New(events.Config{Records: local.NewMemoryRecords(), Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: monitor})
+		l := &ledger{Records: localstore.NewMemoryRecords(), t: t, seen: map[string]bool{}}
+		l.outbox = events.New(events.Config{Records: localstore.NewMemoryRecords(), Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: monitor})
 		t.Cleanup(func() {
 			_ = broker.Close()
 			l.outbox.Close()

@@ -18,7 +18,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/store/local"
+	localstore "github.com/thump/thump/internal/store/local"
 )
 
 // A link is a node's way to the store, which counts its calls and can be cut.
@@ -105,7 +105,7 @@ func (n *node) wantMembers(t *testing.T, want ...string) {
 
 func TestAnOutageOfTheStoreMakesNobodyLeave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		records := local.NewMemoryRecords()
+		records := localstore.NewMemoryRecords()
 		a, b := startNode(t, records), startNode(t, records)
 		ann := a.join(t, "ann")
 		b.join(t, "bob")
@@ -130,7 +130,7 @@ func TestAnOutageOfTheStoreMakesNobodyLeave(t *testing.T) {
 
 func TestALapsedLeaseLeavesNothingBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		records := local.NewMemoryRecords()
+		records := localstore.NewMemoryRecords()
 		a, b := startNode(t, records), startNode(t, records)
 		b.join(t, "bob")
 		b.Enter(t.Context(), "bob")
@@ -152,7 +152,7 @@ func TestALapsedLeaseLeavesNothingBehind(t *testing.T) {
 
 func TestIdleMembersCostTheStoreNothingAndTheirListIsCut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		empty, full := startNode(t, local.NewMemoryRecords()), startNode(t, local.NewMemoryRecords())
+		empty, full := startNode(t, localstore.NewMemoryRecords()), startNode(t, localstore.NewMemoryRecords())
 		for i := range subscriberLimit.members {
 			full.join(t, fmt.Sprint(i))
 		}
@@ -172,7 +172,7 @@ func TestIdleMembersCostTheStoreNothingAndTheirListIsCut(t *testing.T) {
 
 func TestAListOfLargeMembersIsCutAtAMiBInAFrameAndNotOverHTTP(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := startNode(t, local.NewMemoryRecords())
+		n := startNode(t, localstore.NewMemoryRecords())
 		var s subscriber
 		for i := range 270 {
 			s = n.join(t, fmt.Sprint(i), fmt.Appendf(nil, `"%04000d"`, i)...)
