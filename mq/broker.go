@@ -33,6 +33,9 @@ type Config struct {
 	// Replicate lets queues and inboxes outlive any one node of a RabbitMQ cluster
 	// of three or more. See [Broker.Queue] and [Broker.OrderedQueue] for how.
 	Replicate bool
+	// StartAfter, unless it is nil, holds the broker back until it is closed. Meanwhile the broker only
+	// connects: it declares and consumes nothing, publishing waits, and Ready is about the connection alone.
+	StartAfter <-chan struct{}
 	// Logger gets a line when RabbitMQ or a queue goes, and one when it returns. The default is slog's.
 	Logger *slog.Logger
 }
@@ -76,7 +79,7 @@ func Dial(cfg Config) (*Broker, error) {
 		return nil, fmt.Errorf("RabbitMQ reserves the namespace %q; choose another", namespace)
 	}
 	log := cmp.Or(cfg.Logger, slog.Default())
-	return Open(startRabbit(addresses, namespace, cfg.Replicate, log), log), nil
+	return Open(startRabbit(addresses, namespace, cfg.Replicate, cfg.StartAfter, log), log), nil
 }
 
 // InProcess returns a Broker that lives in this process's memory. Its inboxes

@@ -12,10 +12,11 @@ import (
 
 // rabbit is the driver for RabbitMQ.
 type rabbit struct {
-	addresses []address
-	namespace string
-	replicate bool
-	log       *slog.Logger
+	addresses  []address
+	namespace  string
+	replicate  bool
+	startAfter <-chan struct{} // see Config
+	log        *slog.Logger
 
 	health *health
 	main   *pair
@@ -29,9 +30,9 @@ type rabbit struct {
 	supervisors *run.Group // stopped first, so that the handlers' last acks go out
 }
 
-func startRabbit(addresses []address, namespace string, replicate bool, log *slog.Logger) *rabbit {
+func startRabbit(addresses []address, namespace string, replicate bool, startAfter <-chan struct{}, log *slog.Logger) *rabbit {
 	r := &rabbit{
-		addresses: addresses, namespace: namespace, replicate: replicate, log: log,
+		addresses: addresses, namespace: namespace, replicate: replicate, startAfter: startAfter, log: log,
 		health: newHealth(log), connector: run.NewGroup(), supervisors: run.NewGroup(),
 	}
 	r.open, r.markClosed = context.WithCancelCause(context.Background())
@@ -47,7 +48,23 @@ func startRabbit(addresses []address, namespace string, replicate bool, log *slo
 
 func (r *rabbit) name(suffix string) string { return r.namespace + "." + suffix }
 
-func (r *rabbit) Ready() error { return cmp.Or(context.Cause(r.open), r.health.ready()) }
+// heldBack reports whether the endpoints still wait for [Config.StartAfter].
+func (r *rabbit) heldBack() bool {
+	select {
+	case <-r.startAfter:
+		return false
+	default:
+		return r.startAfter != nil
+	}
+}
+
+func (r *rabbit) Ready() error {
+	if r.heldBack() {
+		_, err := r.health.check(r.main.consuming, r.main.publishing)
+		return cmp.Or(context.Cause(r.open), err)
+	}
+	return cmp.Or(context.Cause(r.open), r.health.ready())
+}
 
 func (r *rabbit) QueuesDown() []string { return r.health.queuesDown() }
 

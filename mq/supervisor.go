@@ -48,6 +48,11 @@ func (s *supervisor) warn(what string, args ...any) {
 
 func (s *supervisor) start(e endpoint) {
 	s.rabbit.supervisors.Go(func(ctx context.Context) {
+		if s.rabbit.heldBack() {
+			if _, err := receive(ctx, s.rabbit.startAfter); err != nil {
+				return
+			}
+		}
 		repeat(ctx, func() {
 			if conn := s.pair.awaitConnection(ctx); conn != nil {
 				s.serve(ctx, conn, e)
