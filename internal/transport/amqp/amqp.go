@@ -1,10 +1,9 @@
-// Package amqp is the door for backends that publish over AMQP. It translates their messages,
+// Package amqp is the transport for backends that publish over AMQP. It translates their messages,
 // and holds no rules of its own.
 package amqp
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 	"github.com/thump/thump/mq"
 )
 
-// Config is what the door leads to.
+// Config names the services that messages are handed to.
 type Config struct {
 	Parser  codec.Parser
 	Broker  *mq.Broker
@@ -46,7 +45,7 @@ func New(config Config) *Intake {
 		holding: config.Monitor.Loop("held AMQP tasks"),
 	}
 	config.Broker.OrderedQueue("push", mq.OrderedQueueConfig{Keys: []string{"push"}, Handle: in.handler("push", in.publish)})
-	in.held = config.Broker.OrderedQueue(heldInbox, mq.OrderedQueueConfig{Handle: in.handler("task", in.scheduleHeld)})
+	in.held = config.Broker.OrderedQueue(heldQueue, mq.OrderedQueueConfig{Handle: in.handler("task", in.scheduleHeld)})
 	config.Broker.OrderedQueue("schedule", mq.OrderedQueueConfig{Keys: []string{"task", "cancel"}, Handle: in.handler("task", in.schedule)})
 	return in
 }
@@ -63,7 +62,7 @@ type handler = func(context.Context, []mq.Message) []error
 // maxInflated bounds what a batch of small messages may grow to: once that much is inflated, it is handled before more is.
 const maxInflated = 4 << 20
 
-// handler gives handle the messages inflated, and counts the refusals.
+// handler wraps handle, so that it gets the messages inflated and its refusals are counted.
 func (in *Intake) handler(source string, handle handler) handler {
 	return func(ctx context.Context, messages []mq.Message) []error {
 		refusals := make([]error, len(messages))
@@ -82,7 +81,7 @@ func (in *Intake) handler(source string, handle handler) handler {
 			}
 		}
 		for _, refusal := range refusals {
-			if refusal != nil {
+			if refusal != nil && ctx.Err() == nil { // once ctx has ended, the messages go back
 				in.Refuse(source, refusal)
 			}
 		}
@@ -96,11 +95,13 @@ func (in *Intake) parser(messageID string) codec.Parser {
 	return parser
 }
 
-// retry waits out an outage, and returns only a refusal. If ctx ends, the messages go back anyway.
+// retry calls try until it succeeds or is refused, and returns the refusal. Whatever the HTTP API
+// would answer with a 503 is no refusal: it will pass, and the message waits for that. If ctx ends
+// first the result is nil, and the broker takes the messages back.
 func retry(ctx context.Context, loop *run.Loop, try func() error) (refusal error) {
 	_ = loop.Retry(ctx, func(context.Context) error {
 		err := try()
-		if _, refused := errors.AsType[*model.Error](err); refused {
+		if model.CodeOf(err) != model.Unavailable {
 			refusal, err = err, nil
 		}
 		return err

@@ -14,16 +14,17 @@ import (
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/mq"
 )
 
-func withIntake(t *testing.T, test func(*testing.T, *servicestest.Node, *Intake)) {
+func withIntake(t *testing.T, test func(*testing.T, *servicestest.Node, *Intake), changes ...func(*services.Config)) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		c := n.Config
 		test(t, n, New(Config{Parser: codec.Parser{MaxData: 99}, Broker: c.Broker, Streams: n.Streams, Tasks: n.Tasks, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log}))
-	})
+	}, changes...)
 }
 
 func unconnected(log io.Writer) *Intake {

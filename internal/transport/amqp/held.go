@@ -1,7 +1,6 @@
 package amqp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,22 +11,20 @@ import (
 	"github.com/thump/thump/mq"
 )
 
-// Tasks that find no room wait in an inbox of their own, so that the cancels which would make room
+// Tasks that find no room wait in a queue of their own, so that the cancels which would make room
 // are not stuck behind them. Each takes a stamp along: it keeps its due time, and gives way to any
 // cancel or replace that came after it.
 const (
-	heldInbox   = "schedule_held"
+	heldQueue   = "schedule_held"
 	stampHeader = "x-thump-stamp"
 )
 
-// canHold is false while a node of format 1 is live, whose records have no stamps.
-func (in *Intake) canHold() bool { return in.Tasks.Cluster.Supports(2) }
-
-func (in *Intake) addOrHold(ctx context.Context, run []*request) {
+// addOrHold records the tasks of the requests, or moves those that find no room to the held queue.
+func (in *Intake) addOrHold(ctx context.Context, requests []*request) {
 	var noRoom bool
-	refuseRun(run, retry(ctx, in.scheduling, func() error {
-		err := in.add(ctx, run)
-		if noRoom = errors.Is(err, task.ErrNoRoom) && in.canHold(); noRoom {
+	refuseAll(requests, retry(ctx, in.scheduling, func() error {
+		err := in.add(ctx, requests)
+		if noRoom = errors.Is(err, task.ErrNoRoom); noRoom {
 			return nil
 		}
 		return err
@@ -35,35 +32,30 @@ func (in *Intake) addOrHold(ctx context.Context, run []*request) {
 	if !noRoom {
 		return
 	}
-	// A replace needs no room if its task is on record, and must not wait while that is sent.
-	i := slices.IndexFunc(run, func(r *request) bool { return len(run) > 1 && len(r.specs) == 1 && r.specs[0].Replace })
-	if i < 0 {
-		_ = in.scheduling.Retry(ctx, func(ctx context.Context) error { return in.hold(ctx, run) })
+	// A replace needs no room if its task is on record, and must not wait while the old one is sent.
+	// So each replace is tried by itself.
+	i := slices.IndexFunc(requests, func(r *request) bool { return len(r.specs) == 1 && r.specs[0].Replace })
+	if i < 0 || len(requests) == 1 {
+		_ = in.scheduling.Retry(ctx, func(ctx context.Context) error { return in.hold(ctx, requests) })
 		return
 	}
-	for _, part := range [][]*request{run[:i], run[i : i+1], run[i+1:]} {
+	for _, part := range [][]*request{requests[:i], requests[i : i+1], requests[i+1:]} {
 		in.addOrHold(ctx, part)
 	}
 }
 
-func refuseRun(run []*request, refusal error) {
-	for _, r := range run {
-		r.refusal = cmp.Or(r.refusal, refusal)
-	}
-}
-
-func (in *Intake) hold(ctx context.Context, run []*request) error {
-	stamp, err := in.Tasks.Stamps(ctx, max(len(run), codec.MaxBatch))
+func (in *Intake) hold(ctx context.Context, requests []*request) error {
+	stamp, err := in.Tasks.Stamps(ctx, max(len(requests), codec.MaxBatch))
 	if err != nil {
 		return err
 	}
 	var messages []mq.Message
-	for _, r := range run {
+	for _, r := range requests {
 		if r.refusal != nil {
 			continue
 		}
 		message := r.Message
-		delay, _ := propertyDelay(message) // one that is invalid was not used
+		delay, _ := propertyDelay(message) // if the property is invalid, no task of the message has used it
 		message.Headers = map[string]any{stampHeader: int64(stamp), delayHeader: delay.Milliseconds()}
 		messages, stamp = append(messages, message), stamp+model.Stamp(len(r.specs))
 	}
@@ -76,8 +68,8 @@ func (in *Intake) hold(ctx context.Context, run []*request) error {
 
 // scheduleHeld records the tasks in order, as there is room for them.
 func (in *Intake) scheduleHeld(ctx context.Context, messages []mq.Message) []error {
-	return inRuns(messages, in.readHeld, func(run []*request) {
-		refuseRun(run, retry(ctx, in.holding, func() error { return in.add(ctx, run) }))
+	return inCalls(messages, in.readHeld, func(requests []*request) {
+		refuseAll(requests, retry(ctx, in.holding, func() error { return in.add(ctx, requests) }))
 	})
 }
 

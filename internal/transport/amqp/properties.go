@@ -51,7 +51,8 @@ func (in *Intake) readTasks(message mq.Message, now time.Time) ([]model.TaskSpec
 // maxClockLag is more than a publisher takes to send a message, and than a node that is frozen stays connected.
 const maxClockLag = 30 * time.Second
 
-// warnOfClock is for a message whose timestamp shortens a delay. The time may not have been spent in the queue.
+// warnOfClock is called for a message whose timestamp shortens a delay. It warns if the message
+// cannot have spent that time in the queue.
 func (in *Intake) warnOfClock(message mq.Message) {
 	if lag := message.QueuedAfter.Sub(message.Timestamp); lag > maxClockLag {
 		in.clockLog.Do(func() {

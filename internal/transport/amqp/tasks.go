@@ -17,10 +17,11 @@ type request struct {
 	mq.Message
 	specs   []model.TaskSpec
 	cancels []model.Cancel
-	batch   bool
+	batch   bool // the body is an array of cancels
 	refusal error
 }
 
+// refuse notes the refusal of one of the cancels, unless the request has one already.
 func (r *request) refuse(item int, reason error) {
 	if reason != nil && r.batch {
 		reason = model.InItem(item, reason)
@@ -28,18 +29,24 @@ func (r *request) refuse(item int, reason error) {
 	r.refusal = cmp.Or(r.refusal, reason)
 }
 
+func refuseAll(requests []*request, reason error) {
+	for _, r := range requests {
+		r.refusal = cmp.Or(r.refusal, reason)
+	}
+}
+
 // alone reports whether the request may be refused whole, and so cannot share a call with others.
 func (r *request) alone() bool {
 	return len(r.specs) > 1 || len(r.specs) == 1 && r.specs[0].Users != nil
 }
 
-// schedule keeps tasks and cancels in order, but for tasks that must wait for room.
+// schedule keeps tasks and cancels in order, except for tasks that must wait for room.
 func (in *Intake) schedule(ctx context.Context, messages []mq.Message) []error {
-	return inRuns(messages, in.read, func(run []*request) {
-		if run[0].Key == "cancel" {
-			in.cancel(ctx, run)
+	return inCalls(messages, in.read, func(requests []*request) {
+		if requests[0].Key == "cancel" {
+			in.cancel(ctx, requests)
 		} else {
-			in.addOrHold(ctx, run)
+			in.addOrHold(ctx, requests)
 		}
 	})
 }
@@ -54,10 +61,11 @@ func (in *Intake) read(message mq.Message) *request {
 	return r
 }
 
-// inRuns gives do the valid messages in order, in runs that one call can serve, and returns the refusal of each.
-func inRuns(messages []mq.Message, read func(mq.Message) *request, do func(run []*request)) []error {
+// inCalls reads the messages and gives do the valid ones in order, each time as many as one call can
+// serve. It returns the refusal of each message.
+func inCalls(messages []mq.Message, read func(mq.Message) *request, do func(requests []*request)) []error {
 	var all []*request
-	var runs [][]*request
+	var calls [][]*request
 	var last *request
 	for _, message := range messages {
 		r := read(message)
@@ -66,12 +74,12 @@ func inRuns(messages []mq.Message, read func(mq.Message) *request, do func(run [
 			continue
 		}
 		if last == nil || last.Key != r.Key || last.alone() || r.alone() {
-			runs = append(runs, nil)
+			calls = append(calls, nil)
 		}
-		runs[len(runs)-1], last = append(runs[len(runs)-1], r), r
+		calls[len(calls)-1], last = append(calls[len(calls)-1], r), r
 	}
-	for _, run := range runs {
-		do(run)
+	for _, requests := range calls {
+		do(requests)
 	}
 	refusals := make([]error, len(all))
 	for i, r := range all {
@@ -80,21 +88,25 @@ func inRuns(messages []mq.Message, read func(mq.Message) *request, do func(run [
 	return refusals
 }
 
-// add records the tasks of a run. Its error is for an outage, or wraps task.ErrNoRoom.
-func (in *Intake) add(ctx context.Context, run []*request) error {
+// add records the tasks of requests that may share a call. It notes in each request the refusal of
+// a task of its own, which the rules of a task gave and no retry would change. Its error is about them all.
+func (in *Intake) add(ctx context.Context, requests []*request) error {
 	var specs []model.TaskSpec
 	var origins []*request
-	for _, r := range run {
-		r.refusal = retry(ctx, in.scheduling, func() error { return in.check(ctx, r) })
-		for i := 0; r.refusal == nil && i < len(r.specs); i++ {
-			specs, origins = append(specs, r.specs[i]), append(origins, r)
+	for _, r := range requests {
+		for _, spec := range r.specs {
+			specs, origins = append(specs, spec), append(origins, r)
 		}
 	}
-	if len(specs) == 0 {
+	switch {
+	case len(specs) == 0:
 		return nil
-	}
-	if specs[0].Users != nil {
+	case specs[0].Users != nil:
 		return in.Tasks.AddForUsers(ctx, specs[0])
+	case requests[0].alone():
+		if err := in.Tasks.Check(ctx, specs); err != nil {
+			return err
+		}
 	}
 	results, err := in.Tasks.Add(ctx, specs)
 	for i, result := range results {
@@ -103,21 +115,14 @@ func (in *Intake) add(ctx context.Context, run []*request) error {
 	return err
 }
 
-func (in *Intake) check(ctx context.Context, r *request) error {
-	if err := in.Tasks.Require(ctx, r.specs...); err != nil || len(r.specs) < 2 {
-		return err
-	}
-	return in.Tasks.Check(ctx, r.specs)
-}
-
-func (in *Intake) cancel(ctx context.Context, run []*request) {
+func (in *Intake) cancel(ctx context.Context, requests []*request) {
 	type origin struct {
 		request *request
 		item    int
 	}
 	var ids []string
 	var origins []origin
-	for _, r := range run {
+	for _, r := range requests {
 		for i, c := range r.cancels {
 			if c.Group == "" {
 				ids, origins = append(ids, c.ID), append(origins, origin{r, i})
@@ -133,7 +138,7 @@ func (in *Intake) cancel(ctx context.Context, run []*request) {
 			return err
 		})
 		// A task that is not on record may be waiting for room, and is then cancelled all the same.
-		mayBeHeld := sync.OnceValue(func() bool { return in.canHold() && !in.Tasks.HasRoom(ctx) })
+		mayBeHeld := sync.OnceValue(func() bool { return !in.Tasks.HasRoom(ctx) })
 		for i, refusal := range refusals {
 			if model.CodeOf(refusal) != model.NotFound || !mayBeHeld() {
 				origins[i].request.refuse(origins[i].item, refusal)
