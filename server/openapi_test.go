@@ -6,10 +6,11 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
-	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/labstack/echo/v4"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/thump/thump/internal/transport/httpapi"
 )
@@ -29,14 +30,15 @@ func TestOpenAPIDescribesEachRouteAndNoOther(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	spec, err := openapi3.NewLoader().LoadFromData(httpapi.OpenAPI)
-	if err != nil {
+	var spec struct{ Paths map[string]map[string]any }
+	if err := yaml.Unmarshal(httpapi.OpenAPI, &spec); err != nil {
 		t.Fatal(err)
 	}
 	var described []string
-	for path, item := range spec.Paths.Map() {
-		for method := range item.Operations() {
-			described = append(described, method+" "+path)
+	for path, item := range spec.Paths {
+		delete(item, "parameters")
+		for method := range item {
+			described = append(described, strings.ToUpper(method)+" "+path)
 		}
 	}
 	parameter := regexp.MustCompile(`:(\w+)|\*`)
