@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"net/netip"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -99,3 +101,52 @@ func usage(b *testing.B) (cpu time.Duration, allocations uint64) {
 	runtime.ReadMemStats(&memory)
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano()), memory.Mallocs
 }
+
+// BenchmarkIdleConnection reports the heap that an idle WebSocket with one subscription holds. The
+// clients are bare file descriptors, which hold none.
+func BenchmarkIdleConnection(b *testing.B) {
+	const connections = 2000
+	const handshake = "GET / HTTP/1.1\r\nHost: hub\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n" +
+		"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n"
+	heap := func() float64 {
+		runtime.GC()
+		runtime.GC() // which also empties the pools
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		return float64(memory.HeapAlloc)
+	}
+	r := newRig(b, "roomy", hub.Config{})
+	server := netip.MustParseAddrPort(strings.TrimPrefix(r.url, "ws://"))
+	clients := make([]int, 0, connections)
+	defer func() {
+		for _, fd := range clients {
+			_ = syscall.Close(fd)
+		}
+	}()
+	before := heap()
+	for b.Loop() {
+		for range connections {
+			fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+			if err == nil {
+				clients = append(clients, fd)
+				err = syscall.Connect(fd, &syscall.SockaddrInet4{Addr: server.Addr().As4(), Port: int(server.Port())})
+			}
+			if err == nil {
+				_, err = syscall.Write(fd, []byte(handshake))
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+			conn := <-r.upgraded
+			conn.Subscribe("news")
+			conn.Start(ignorer{})
+		}
+	}
+	b.ReportMetric((heap()-before)/float64(b.N*connections), "heap-bytes/connection")
+	b.ReportMetric(0, "ns/op")
+}
+
+type ignorer struct{}
+
+func (ignorer) Message([]byte) {}
+func (ignorer) Closed()        {}

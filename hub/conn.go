@@ -45,7 +45,7 @@ type Conn struct {
 	fd          int  // for direct system calls, under mu and until gone; noFD on the portable path
 	deflate     bool // the client agreed to permessage-deflate
 	tooSlowCode uint16
-	stream      *EventStream // nil for a WebSocket
+	stream      *response // nil for a WebSocket
 
 	queued atomic.Bool  // it is in its shard's list
 	heard  atomic.Int64 // Hub.now at the last read, or notListening

@@ -29,9 +29,7 @@ func (r *run) deflated() *run {
 	defer deflaters.Put(d)
 
 	out := &run{messages: r.messages, options: r.options, deliveries: r.deliveries}
-	for rest := r.frames; len(rest) > 0; {
-		var message []byte
-		message, rest = cutFrame(rest)
+	for message := range payloads(r.frames) {
 		if packed := d.deflate(message); len(packed) < len(message) {
 			out.frames = appendFrame(out.frames, textFrame|deflateBit, packed)
 		} else {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"io"
+	"iter"
 	"math"
 	"strings"
 	"unicode/utf8"
@@ -65,6 +66,18 @@ func cutFrame(frames []byte) (payload, rest []byte) {
 		size, body = binary.BigEndian.Uint64(body), body[8:]
 	}
 	return body[:size], body[size:]
+}
+
+// payloads yields the payload of each of frames.
+func payloads(frames []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for len(frames) > 0 {
+			var payload []byte
+			if payload, frames = cutFrame(frames); !yield(payload) {
+				return
+			}
+		}
+	}
 }
 
 // A header is that of a client's frame.

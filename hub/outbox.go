@@ -118,13 +118,22 @@ func (c *Conn) writeBlocking(torn []byte) {
 			continue
 		}
 		if now == closing {
-			if socket, ok := c.socket.(interface{ CloseWrite() error }); ok {
-				_ = socket.CloseWrite() // a hint to hang up; the linger timer does not rely on it
-			}
-			c.endHalf()
+			c.endWriting()
 		}
 		return
 	}
+}
+
+// endWriting follows the close frame.
+func (c *Conn) endWriting() {
+	if c.stream != nil && !c.stream.end(c.socket) {
+		c.abort()
+		return
+	}
+	if socket, ok := c.socket.(interface{ CloseWrite() error }); ok {
+		_ = socket.CloseWrite() // a hint to hang up; the linger timer does not rely on it
+	}
+	c.endHalf()
 }
 
 // writeRun leaves an error for Flush to report.
@@ -133,9 +142,7 @@ func (c *Conn) writeRun(w *bufio.Writer, r *run) {
 		_, _ = w.Write(r.frames)
 		return
 	}
-	for rest := r.frames; len(rest) > 0; {
-		var message []byte
-		message, rest = cutFrame(rest)
+	for message := range payloads(r.frames) {
 		_, _ = w.Write(c.stream.appendEvent(w.AvailableBuffer(), message))
 	}
 }
@@ -193,7 +200,7 @@ func (c *Conn) queueControl(r *run) {
 
 func (c *Conn) queueLocked(r *run) {
 	if c.stream != nil && !c.hasIDs() && r.messages > 0 {
-		r = r.asEvents()
+		r = c.stream.sharedEvents(r)
 	}
 	c.outbox = append(c.outbox, r)
 	c.unsent += int64(len(r.frames))

@@ -239,3 +239,11 @@ func (c *Conn) parkLocked() bool {
 	c.watched = true
 	return true
 }
+
+// awaitHangUp is the reader of a stream, whose client has nothing to say.
+func (c *Conn) awaitHangUp() {
+	_, _ = io.Copy(io.Discard, io.LimitReader(c.socket, inputSize))
+	c.closeAfter(errLost, closeGoingAway)
+	_, _ = io.Copy(io.Discard, c.socket) // until it hangs up or the linger ends; see endHalf
+	c.endHalf()
+}

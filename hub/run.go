@@ -11,12 +11,12 @@ const runSize = 64 << 10
 // A run is whole frames, end to end. Once in an outbox or a link it never
 // changes, so any number of connections can share it.
 type run struct {
-	frames     []byte
-	options    *runOptions         // nil unless a message was published with some
-	events     atomic.Pointer[run] // see asEvents
-	messages   uint32
-	deliveries uint32       // how many of the messages count in Stats.Deliveries
-	holders    atomic.Int32 // connections that it waits for
+	frames        []byte
+	options       *runOptions         // nil unless a message was published with some
+	events, chunk atomic.Pointer[run] // see response.sharedEvents
+	messages      uint32
+	deliveries    uint32       // how many of the messages count in Stats.Deliveries
+	holders       atomic.Int32 // connections that it waits for
 }
 
 // fill frames messages until the run is full, and returns the rest.
@@ -36,7 +36,9 @@ func (r *run) fill(messages [][]byte) [][]byte {
 
 func (c *Conn) closeRun(code int, reason string) *run {
 	if c.stream != nil {
-		return &run{frames: appendFrame(nil, textFrame, c.stream.Close(code, reason)), messages: 1}
+		var message []byte
+		message, c.stream.final = c.stream.Close(code, reason)
+		return &run{frames: appendFrame(nil, textFrame, message), messages: 1}
 	}
 	return &run{frames: appendFrame(nil, closeFrame, closePayload(code, reason))}
 }

@@ -36,7 +36,7 @@ func (h *Hub) sweep() {
 
 // ping pings one group of the connections, and closes the silent of all groups.
 func (h *Hub) ping(group uint64, now, wokeAt int64) {
-	ping, comment := &run{frames: []byte{pingFrame, 0}}, &run{frames: []byte(keepalive)}
+	ping := &run{frames: []byte{pingFrame, 0}}
 	silentSince := now - int64(2*h.config.PingInterval)
 	for _, c := range h.snapshot() {
 		switch {
@@ -44,7 +44,7 @@ func (h *Hub) ping(group uint64, now, wokeAt int64) {
 			c.dropSilent()
 		case c.id%ticksAnInterval != group:
 		case c.stream != nil:
-			c.queueControl(comment)
+			c.queueControl(c.stream.keepalive())
 		default:
 			c.queueControl(ping)
 		}

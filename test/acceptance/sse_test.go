@@ -190,9 +190,8 @@ func streamHasSignsOfLife(p pair) {
 	s, hello := openStream(p.b, "", 0)
 	contains(p, hello.Raw, `"ping":2`)
 	for range 3 { // past the two intervals that a silent WebSocket has
-		comment, _ := s.Line()
-		end, _ := s.Line()
-		equal(p, "lines", []string{comment, end}, []string{":", ""})
+		line, _ := s.Line()
+		equal(p, "a comment, with no blank line before it", line, ":")
 	}
 }
 

@@ -15,6 +15,7 @@ func streamRequest(to node, w wish) []byte {
 }
 
 // bufferedEvent is [socket.buffered] for an event stream. The load's pushes are one line each.
+// A node's chunks hold whole events, so the lines that frame them are skipped like any other.
 func (s *socket) bufferedEvent() ([]byte, error) {
 	for {
 		end := bytes.IndexByte(s.unread, '\n')

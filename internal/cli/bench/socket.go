@@ -91,8 +91,6 @@ func (r *run) open(ctx context.Context, to node, w wish) (*socket, error) {
 		return nil, fmt.Errorf("handshake: %w", err)
 	case response.StatusCode != accepted:
 		return nil, refusal(path, response)
-	case len(response.TransferEncoding) > 0:
-		return nil, errors.New("the stream comes in chunks; run --sse against nodes, and not a proxy")
 	case w.inflater != nil && response.Header.Get("Sec-WebSocket-Extensions") == "":
 		return nil, errors.New("the server does not compress; start it with --compress")
 	}

@@ -1,8 +1,10 @@
 package native
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/thump/thump/hub"
@@ -21,7 +23,7 @@ func (h *Handler) Stream(w http.ResponseWriter, r *http.Request) error {
 	// A wait of its own for each client spreads those of a node that has died.
 	stream := hub.EventStream{Close: closeFrame, Retry: 500*time.Millisecond + rand.N(2500*time.Millisecond)}
 	request := handshake{Request: r, query: query, transport: viaSSE}
-	lastID := r.Header.Get("Last-Event-ID")
+	lastID := lastEventID(r.Header, query)
 	switch ids := query.Get("ids"); {
 	case ids == "0":
 	case ids != "" && ids != "1":
@@ -36,9 +38,16 @@ func (h *Handler) Stream(w http.ResponseWriter, r *http.Request) error {
 		}
 		stream.AppendID, request.since = cursors.appendID, cursors.byChannel()
 	}
-	return h.serve(request, func() (*hub.Conn, error) { return h.Hub.Stream(w, stream) })
+	return h.serve(request, func() (*hub.Conn, error) { return h.Hub.Stream(w, r, stream) })
 }
 
-func closeFrame(code int, reason string) []byte {
-	return frame("close").Int("code", code).String("reason", validText(reason)).End()
+// lastEventID returns the id that a client resumes from. The parameters are those of polyfills,
+// which avoid the header so that a browser sends no preflight request.
+func lastEventID(header http.Header, query url.Values) string {
+	return cmp.Or(header.Get("Last-Event-ID"), query.Get("lastEventId"), query.Get("evs_last_event_id"))
+}
+
+func closeFrame(code int, reason string) (text []byte, final bool) {
+	text = frame("close").Int("code", code).String("reason", validText(reason)).End()
+	return text, finalClose.Match(text)
 }
