@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/thump/thump/internal/run"
 )
 
 const (
@@ -30,7 +32,7 @@ type Config struct {
 	URLs []string
 	// Namespace starts the name of every exchange and queue. The default is "thump".
 	Namespace string
-	// Replicate lets queues and inboxes outlive any one node of a RabbitMQ cluster
+	// Replicate lets both kinds of queue outlive any one node of a RabbitMQ cluster
 	// of three or more. See [Broker.Queue] and [Broker.OrderedQueue] for how.
 	Replicate bool
 	// StartAfter, unless it is nil, holds the broker back until it is closed. Meanwhile the broker only
@@ -82,8 +84,8 @@ func Dial(cfg Config) (*Broker, error) {
 	return Open(startRabbit(addresses, namespace, cfg.Replicate, cfg.StartAfter, log), log), nil
 }
 
-// InProcess returns a Broker that lives in this process's memory. Its inboxes
-// never get a message, and its events and invalid jobs go nowhere.
+// InProcess returns a Broker that lives in this process's memory. Its ordered
+// queues never get a message, and its events and invalid jobs go nowhere.
 func InProcess() *Broker {
 	return Open(newMemory(), slog.Default())
 }
@@ -97,7 +99,7 @@ func Open(d Driver, log *slog.Logger) *Broker {
 // not. A queue only has to have been tried once, so one whose node of RabbitMQ is down does not fail it.
 func (b *Broker) Ready() error { return b.driver.Ready() }
 
-// QueuesDown names the queues and inboxes that this process has tried and cannot use now.
+// QueuesDown names the queues of either kind that this process has tried and cannot use now.
 func (b *Broker) QueuesDown() []string { return b.driver.QueuesDown() }
 
 // Close ends the handlers' contexts, waits for them and disconnects. It takes a
@@ -114,4 +116,19 @@ func (b *Broker) recoverPanic(name string, handle func() error) (err error) {
 		}
 	}()
 	return handle()
+}
+
+// stopWithin stops a group, and reports whether all its goroutines ended within the timeout.
+func stopWithin(g *run.Group, timeout time.Duration) bool {
+	ended := make(chan struct{})
+	go func() {
+		g.Stop()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+		return true
+	case <-time.After(timeout):
+		return false
+	}
 }

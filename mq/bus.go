@@ -77,7 +77,7 @@ func busSender(s *supervisor) Sender[[]byte] {
 		if err := s.publish(ctx, messages); !isRefused(err) {
 			return err
 		}
-		return nil // the owner of the full queue misses them, and all others have them
+		return nil // a full queue refused them: its owner misses them, and all others have them
 	}
 }
 
@@ -112,7 +112,7 @@ func (m *busMember) consume(ctx context.Context, conn *connection, ready func())
 		ready()
 		m.Bound()
 		for {
-			// Half the prefetch, so that more is on its way while a batch is handled.
+			// A batch is half the prefetch, so that more is on its way while a batch is handled.
 			batch, err := c.gather(ctx, busPrefetch/2)
 			if err != nil {
 				return err

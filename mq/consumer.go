@@ -22,7 +22,8 @@ type consumer struct {
 // it away. It ends by closing the channel, which unlike cancelling the consumer
 // puts what is unacknowledged back in order.
 func (c *connection) consume(ctx context.Context, queue string, prefetch int, use func(context.Context, *consumer) error) error {
-	if _, err := c.inspect(queue); err != nil { // which has a time limit, and Consume has none
+	// Consume would wait without a limit for a queue whose node is down, and inspect does not.
+	if _, err := c.inspect(queue); err != nil {
 		return err
 	}
 	return c.withChannel(func(ch *amqp.Channel) error {

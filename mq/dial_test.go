@@ -54,6 +54,9 @@ func TestBrokenHandshakeIsNotBlamedOnThePassword(t *testing.T) {
 					_, _ = far.Read(make([]byte, 1))
 				}
 			})
+			if c.stall {
+				link.url += "?connection_timeout=1000"
+			}
 			if got := awaitFailure(t, r.dialAt(link.url)); !strings.Contains(got, c.want) || strings.Contains(got, "password") {
 				t.Errorf("got %q, want %q", got, c.want)
 			}

@@ -5,7 +5,7 @@
 //
 //   - a [Bus] sends each message to every process that is connected now;
 //   - a [Queue] gives each job to one worker, with a delay, a priority and retries;
-//   - an inbox ([Broker.OrderedQueue]) hands what other programs publish to one process, in order;
+//   - an [OrderedQueue] hands what other programs publish to one process, in order;
 //   - a [Topic] publishes events for other programs.
 //
 // [Dial] gives a Broker on RabbitMQ 3.10 or later, with no plugin. [InProcess]

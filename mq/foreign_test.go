@@ -33,17 +33,10 @@ func (r *rig) publishWithPyAMQP(args ...string) {
 	testenv.Require(r.t, fmt.Errorf("py-amqp is %w", testenv.ErrNotInstalled))
 }
 
-func (r *rig) expectNoOutage() {
-	r.t.Helper()
-	if strings.Contains(r.log.String(), "rabbitmq is down") {
-		r.t.Error("the process lost RabbitMQ")
-	}
-}
-
-func TestAnyHeadersReachAnInbox(t *testing.T) {
+func TestAnyHeadersReachAnOrderedQueue(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	messages := openInbox(t, r.dial())
+	messages := openOrdered(t, r.dial())
 	r.publishWithPyAMQP(r.namespace, "a")
 	r.publish(r.namespace, "a", numbered(hardMessages, hardMessages+1)...)
 	expectNumbered(t, messages, 0, hardMessages+1)
@@ -53,10 +46,10 @@ func TestAnyHeadersReachAnInbox(t *testing.T) {
 func TestAnyHeadersComeOutOfTheExpiredQueue(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.declareInbox()
+	r.declareOrdered()
 	r.publishWithPyAMQP(r.namespace, "b", "0")
 	r.awaitCount("mail_expired", hardMessages)
-	messages := openInbox(t, r.dial())
+	messages := openOrdered(t, r.dial())
 	for i := range hardMessages {
 		if message := next(t, messages); string(message.Body) != strconv.Itoa(i) || message.Key != "b" {
 			t.Errorf("message %d came as %+v", i, message)
@@ -91,7 +84,7 @@ func TestJobWithAnyHeadersIsRetriedAndSetAside(t *testing.T) {
 	r.expectNoOutage()
 }
 
-func TestLostInboxConnectionDisturbsNothingElse(t *testing.T) {
+func TestLostOrderedQueueConnectionDisturbsNothingElse(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	link := r.newLinkWith(func(near, far net.Conn) {
@@ -105,7 +98,7 @@ func TestLostInboxConnectionDisturbsNothingElse(t *testing.T) {
 	})
 	b := r.dialAt(link.url)
 	bus, received, bound := joinBus(b)
-	openInbox(t, b)
+	openOrdered(t, b)
 	next(t, bound)
 	r.publish(r.namespace, "a", amqp.Publishing{Body: []byte("cuts the connection")})
 	eventually(t, "the loss to be logged", func() bool { return strings.Contains(r.log.String(), "rabbitmq is down") })

@@ -8,42 +8,52 @@ import (
 	"sync"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/thump/thump/internal/run"
 )
 
 // errConnecting is the state of what has not been set up yet, and has not failed either.
 var errConnecting = errors.New("still connecting to RabbitMQ")
 
-// health knows what is wrong with the connections and each endpoint. It logs when a
-// queue fails and recovers, and of all else when the first fails and the last recovers.
+// health knows what is wrong with the connections and with each endpoint. A queue has an
+// outage of its own in the log. All else shares that of the broker.
 type health struct {
-	log *slog.Logger
+	log    *slog.Logger
+	broker run.Outage
 
 	mu         sync.Mutex
-	conditions []*condition    // the connections first: their failure explains the rest
-	outage     map[string]bool // the causes logged in this outage; nil when there is none
-	changed    chan struct{}   // closed and replaced at each change
+	conditions []*condition  // the connections come first, since their failure explains the rest
+	changed    chan struct{} // closed and replaced at each change
 }
 
-// A condition is one thing that can be wrong.
+// A condition is the state of one thing that can fail: a connection or an endpoint.
 type condition struct {
-	essential bool   // the broker is not ready without it
-	queue     string // if it is that of a work queue or an inbox
+	essential bool   // the broker is not ready while this has failed
+	queue     string // the name of the work queue or ordered queue, if it is one
 
 	health *health
+	outage *run.Outage // only a queue has one
 	// These are guarded by health.mu.
-	err    error
-	tried  bool  // err has been set
-	logged error // of a queue: its last line in the log, until it is back
+	err   error
+	tried bool // err has been set at least once
 }
 
 func newHealth(log *slog.Logger) *health {
-	return &health{log: log, changed: make(chan struct{})}
+	return &health{
+		log: log, changed: make(chan struct{}),
+		broker: run.Outage{Log: log, Down: "rabbitmq is down", Back: "rabbitmq is back", Permanent: isPermanent},
+	}
 }
 
 func (h *health) add(c condition) *condition {
+	c.health, c.err = h, errConnecting
+	if c.queue != "" {
+		c.outage = &run.Outage{
+			Log: h.log.With("queue", c.queue), Permanent: isPermanent,
+			Down: "a queue in rabbitmq is out of reach", Back: "a queue in rabbitmq is in reach again",
+		}
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	c.health, c.err = h, errConnecting
 	h.conditions = append(h.conditions, &c)
 	return &c
 }
@@ -69,17 +79,14 @@ func (h *health) whereLocked(match func(*condition) bool) []*condition {
 	return slices.DeleteFunc(slices.Clone(h.conditions), func(c *condition) bool { return !match(c) })
 }
 
-// check returns the most telling error of the given conditions, or of all if
-// none is given, and a channel that is closed when it may have changed.
+// check returns the most telling error of the conditions, and a channel that is closed at the next change of any condition.
 func (h *health) check(conditions ...*condition) (changed <-chan struct{}, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(conditions) == 0 {
-		conditions = h.conditions
-	}
 	return h.changed, worst(conditions)
 }
 
+// worst returns the first failure, or else errConnecting if any condition is being set up.
 func worst(conditions []*condition) (err error) {
 	for _, c := range conditions {
 		if failed(c.err) {
@@ -104,36 +111,18 @@ func (c *condition) set(err error) {
 
 	switch {
 	case c.queue != "":
-		c.logQueueLocked()
-	case failed(err) && h.outage == nil:
-		h.outage = map[string]bool{}
-		h.logFailureLocked(err)
-	case isPermanent(err) && !h.outage[err.Error()] && len(h.outage) < len(h.conditions):
-		h.logFailureLocked(err)
-	case h.outage != nil && worst(h.whereLocked(func(c *condition) bool { return c.queue == "" })) == nil:
-		h.outage = nil
-		h.log.Info("rabbitmq is back")
+		// An outage of the broker explains every queue's failure.
+		if err == nil || failed(err) && !h.broker.Ongoing() {
+			c.outage.Note(err)
+		}
+	case failed(err):
+		h.broker.Note(err)
+	case worst(h.whereLocked(func(c *condition) bool { return c.queue == "" })) == nil:
+		h.broker.Note(nil)
 	}
 }
 
-func (c *condition) logQueueLocked() {
-	switch h := c.health; {
-	case c.err == nil && c.logged != nil:
-		c.logged = nil
-		h.log.Info("a queue in rabbitmq is in reach again", "queue", c.queue)
-	case failed(c.err) && h.outage == nil && (c.logged == nil || isPermanent(c.err) && !isPermanent(c.logged)):
-		c.logged = c.err
-		h.log.Error("a queue in rabbitmq is out of reach", "queue", c.queue, "error", c.err)
-	}
-}
-
-func (h *health) logFailureLocked(err error) {
-	h.outage[err.Error()] = true
-	h.log.Error("rabbitmq is down", "error", err)
-}
-
-// isPermanent tells the failures that waiting will not fix. One gets its own line
-// even in an outage, or a wrong password could hide behind "connection refused".
+// isPermanent tells the failures that waiting will not fix.
 func isPermanent(err error) bool {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return true

@@ -78,7 +78,7 @@ func (s *supervisor) setAside(ctx context.Context, copies ...outgoing) error {
 		}
 		copies = copies[:len(refused.Indexes)]
 
-		// More each time, since one large copy may need the room of many small ones.
+		// Each round drops more, since one large copy may need the room of many small ones.
 		drop = min(max(2*drop, len(copies)), maxInvalidMessages)
 		dropped, err := s.pair.conn.Load().dropOldest(s.rabbit.invalidQueue().name, drop)
 		if err != nil {

@@ -1,9 +1,9 @@
+//go:build long
+
 package mq_test
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,7 +53,7 @@ func TestPolicies(t *testing.T) {
 }
 
 func invalidQueueKeepsTheNewestMessages(t *testing.T, r *rig) {
-	messages := openInbox(t, r.dial())
+	messages := openOrdered(t, r.dial())
 	for i := range 50 {
 		r.publish(r.namespace, "a", amqp.Publishing{MessageId: strconv.Itoa(i), Body: []byte("bad")})
 	}
@@ -138,13 +138,13 @@ func overflowIsNoRetry(t *testing.T, r *rig) {
 }
 
 func messageKeepsItsExpiration(t *testing.T, r *rig) {
-	r.declareInbox()
+	r.declareOrdered()
 	expiration, sent := strconv.FormatInt(week.Milliseconds(), 10), time.Now()
 	r.publish(r.namespace, "a", amqp.Publishing{Expiration: expiration}, amqp.Publishing{Expiration: expiration, Timestamp: sent})
 	r.publish(r.namespace, "a", numbered(0, 3)...)
-	eventually(t, "the messages to leave the inbox", func() bool { return r.count("mail_expired") >= 2 })
+	eventually(t, "the messages to leave the queue", func() bool { return r.count("mail_expired") >= 2 })
 
-	messages := openInbox(t, r.dial())
+	messages := openOrdered(t, r.dial())
 	if got := next(t, messages); !got.Expired || got.Expiration > week || got.Expiration < week-time.Since(sent) {
 		t.Errorf("got %+v, want an expired message with the rest of its week", got)
 	}
@@ -179,62 +179,4 @@ func retriesAreNotEarly(t *testing.T, r *rig) {
 		earlier[string(a.Body)] = append(times, a.at)
 	}
 	r.awaitCount("invalid", jobs)
-}
-
-func (r *rig) expectLog(text string) {
-	r.t.Helper()
-	if !strings.Contains(r.log.String(), text) {
-		r.t.Errorf("the log lacks %q", text)
-	}
-}
-
-// bindQueue binds a queue of another program to an exchange.
-func (r *rig) bindQueue(queue, exchange string, args amqp.Table) {
-	r.do(func(ch *amqp.Channel) error {
-		_, err := ch.QueueDeclare(r.name(queue), false, true, true, false, args)
-		must(r.t, err)
-		return ch.QueueBind(r.name(queue), "#", r.name(exchange), false, nil)
-	})
-}
-
-var holdsOne = amqp.Table{"x-max-length": 1, "x-overflow": "reject-publish"}
-
-func TestFullQueueOnTheBusFailsNoPublish(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	bus, received, bound := joinBus(r.dial())
-	next(t, bound)
-	r.bindQueue("full", "broadcast", holdsOne)
-	for range 3 {
-		must(t, bus.Publish(t.Context(), nil))
-		next(t, received)
-	}
-	r.expectLog("refused messages\" to=" + r.name("broadcast"))
-}
-
-func TestFullQueueOnATopicIsReportedAndCostsNoOther(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	topic := r.dial().Topic("events")
-	must(t, topic.Publish(t.Context()))
-	r.bindQueue("full", "events", holdsOne)
-	r.bindQueue("healthy", "events", nil)
-	err := topic.Publish(t.Context(), make([]mq.Event, 3)...)
-	if refused, ok := errors.AsType[*mq.RefusedError](err); !ok || !slices.Equal(refused.Indexes, []int{1, 2}) {
-		t.Errorf("got %v, want the last two refused", err)
-	}
-	r.awaitCount("healthy", 3)
-}
-
-func TestLostConfirmIsNoRefusal(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	topic := r.dial().Topic("events")
-	must(t, topic.Publish(t.Context()))
-	// RabbitMQ closes the channel at a message for an exchange that is gone.
-	r.do(func(ch *amqp.Channel) error { return ch.ExchangeDelete(r.name("events"), false, false) })
-	err := topic.Publish(t.Context(), mq.Event{})
-	if _, refused := errors.AsType[*mq.RefusedError](err); err == nil || refused {
-		t.Errorf("got %v", err)
-	}
 }

@@ -69,7 +69,7 @@ type unblockedPeriod struct {
 type request struct {
 	messages  []outgoing
 	abandoned <-chan struct{}
-	written   chan []*amqp.DeferredConfirmation // fewer than the messages if writing stopped
+	written   chan []*amqp.DeferredConfirmation // gets a confirm for each message that was written before any failure
 }
 
 func newPublisher(conn *connection) (*publisher, error) {

@@ -1,12 +1,8 @@
 package mq_test
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"io"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -94,7 +90,16 @@ func TestChangedRetryIntervalStrandsNoJob(t *testing.T) {
 	must(t, old.Close())
 
 	// Were both requeue queues bound, each retry would come twice.
-	q, attempts = openQueue(t, r.dial(), mq.QueueConfig{RetryInterval: 30 * time.Millisecond, Handle: failUnless("last")})
+	rebound := make(chan struct{})
+	q, attempts = openQueue(t, r.dial(), mq.QueueConfig{RetryInterval: 30 * time.Millisecond, Handle: func(ctx context.Context, d mq.Delivery) error {
+		select {
+		case <-rebound:
+		case <-ctx.Done():
+		}
+		return failUnless("last")(ctx, d)
+	}})
+	r.awaitRebinding("jobs_requeue_1000", "jobs_requeue_30")
+	close(rebound)
 	for retries := 1; retries <= 3; retries++ {
 		expectJob(t, attempts, "job", retries)
 	}
@@ -146,34 +151,6 @@ func TestDeletedQueuesAreDeclaredAgain(t *testing.T) {
 		expectJob(t, attempts, queue, 0)
 	}
 	awaitUp(t, b)
-}
-
-func TestConsumerThatIsDroppedWithoutNoticeStartsAgain(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	link := r.newLinkWith(func(near, far net.Conn) {
-		const basicCancel = "\x00\x3c\x00\x1e"
-		for {
-			var frame bytes.Buffer
-			if _, err := io.CopyN(&frame, far, 7); err != nil {
-				return
-			}
-			_, _ = io.CopyN(&frame, far, int64(binary.BigEndian.Uint32(frame.Bytes()[3:]))+1)
-			if !strings.HasPrefix(frame.String()[7:], basicCancel) {
-				_, _ = frame.WriteTo(near)
-			}
-		}
-	})
-	b := r.dialAt(link.url)
-	_, _, bound := joinBus(b)
-	q, attempts := openQueue(t, b, mq.QueueConfig{})
-	r.deleteQueues("jobs")
-	eventually(t, "a Put to succeed", func() bool { return q.Put(t.Context(), mq.Job{Body: []byte("job")}) == nil })
-	expectJob(t, attempts, "job", 0)
-	r.expectLog("without notice")
-	if len(bound) != 1 {
-		t.Errorf("the bus, whose consumer was sound, was joined %d times", len(bound))
-	}
 }
 
 func TestQueueWithOtherArgumentsIsNamedUntilItIsDeleted(t *testing.T) {

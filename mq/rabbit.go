@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/thump/thump/internal/run"
 )
@@ -20,14 +21,14 @@ type rabbit struct {
 
 	health *health
 	main   *pair
-	// inboxes connects at its first use. With a pair of their own, nothing that
-	// other programs put in an inbox can break or delay the main connections.
-	inboxes func() *pair
+	// ordered returns the pair of the ordered queues, and connects it at the first call. It is
+	// apart so that nothing which other programs publish can break or delay the main connections.
+	ordered func() *pair
 
 	open        context.Context // ends at close, with errClosed
 	markClosed  context.CancelCauseFunc
 	connector   *run.Group // keeps the connections
-	supervisors *run.Group // stopped first, so that the handlers' last acks go out
+	supervisors *run.Group // stopped before the connector, so that the handlers' last acks go out
 }
 
 func startRabbit(addresses []address, namespace string, replicate bool, startAfter <-chan struct{}, log *slog.Logger) *rabbit {
@@ -37,8 +38,8 @@ func startRabbit(addresses []address, namespace string, replicate bool, startAft
 	}
 	r.open, r.markClosed = context.WithCancelCause(context.Background())
 	r.main = newPair(namespace, r.health, condition{essential: true})
-	r.inboxes = sync.OnceValue(func() *pair {
-		p := newPair(namespace+" inbox", r.health, condition{})
+	r.ordered = sync.OnceValue(func() *pair {
+		p := newPair(namespace+" inbox", r.health, condition{}) // the name that operators know from the manual
 		r.connector.Go(func(ctx context.Context) { p.follow(ctx, r.main) })
 		return p
 	})
@@ -108,4 +109,99 @@ func (r *rabbit) dialAny(ctx context.Context, next *int) (*connection, error) {
 		failures = err
 	}
 	return nil, failures
+}
+
+// A pair is two connections to one address: one that declares and consumes, and
+// the publisher's. The first outlives the second, so an alarm or a message that
+// RabbitMQ will not take does not stop consuming.
+type pair struct {
+	name       string // starts the connections' names
+	health     *health
+	consuming  *condition
+	publishing *condition
+	// These are set before their conditions are first nil, and may be dead when read.
+	conn      atomic.Pointer[connection]
+	publisher atomic.Pointer[publisher]
+}
+
+func newPair(name string, h *health, c condition) *pair {
+	return &pair{name: name, health: h, consuming: h.add(c), publishing: h.add(c)}
+}
+
+func (p *pair) dialConsumer(ctx context.Context, a address) (*connection, error) {
+	return dial(ctx, a, p.name+" consumer")
+}
+
+// serve offers conn to the endpoints, and keeps a publisher beside it until ctx
+// ends, conn is lost or the address takes no second connection.
+func (p *pair) serve(ctx context.Context, conn *connection) error {
+	connected, cancel := conn.during(ctx)
+	defer cancel(nil)
+	repeat(connected, func() {
+		publisher, err := p.dialPublisher(connected, conn.address)
+		if err != nil {
+			cancel(err)
+			return
+		}
+		p.conn.Store(conn)
+		p.publisher.Store(publisher)
+		p.publishing.set(nil)
+		p.consuming.set(nil)
+		err = publisher.run(connected, p.publishing.set)
+		if ctx.Err() == nil {
+			p.publishing.set(err)
+		}
+	})
+	return context.Cause(connected)
+}
+
+// follow keeps the pair connected to the address that leader is connected to,
+// so that the two see an outage as one. Nothing that happens here affects leader.
+func (p *pair) follow(ctx context.Context, leader *pair) {
+	repeat(ctx, func() {
+		leading := leader.awaitConnection(ctx)
+		if leading == nil {
+			return
+		}
+		ctx, cancel := leading.during(ctx)
+		defer cancel(nil)
+		conn, err := p.dialConsumer(ctx, leading.address)
+		if err == nil {
+			defer conn.close()
+			defer context.AfterFunc(ctx, conn.close)() // so that it closes without waiting for the publisher
+			err = p.serve(ctx, conn)
+		}
+		if ctx.Err() != nil {
+			err = errConnecting // leader reports the cause
+		}
+		p.consuming.set(err)
+	})
+}
+
+func (p *pair) dialPublisher(ctx context.Context, a address) (*publisher, error) {
+	conn, err := dial(ctx, a, p.name+" publisher")
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, conn.close)()
+	publisher, err := newPublisher(conn)
+	if err != nil {
+		conn.close()
+		return nil, fmt.Errorf("cannot publish to RabbitMQ at %s: %w", a.host, err)
+	}
+	return publisher, nil
+}
+
+// awaitConnection returns the connection for consuming, or nil if ctx ends first.
+func (p *pair) awaitConnection(ctx context.Context) *connection {
+	for {
+		changed, err := p.health.check(p.consuming)
+		conn := p.conn.Load()
+		if err == nil && !conn.amqp.IsClosed() {
+			return conn
+		}
+		if _, err := receive(ctx, changed); err != nil {
+			return nil
+		}
+	}
 }

@@ -2,6 +2,8 @@ package mq_test
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +19,7 @@ func TestReconnectingRedoesAllSetUp(t *testing.T) {
 	link := r.newLink()
 	b := r.dialAt(link.url)
 	bus, received, bound := joinBus(b)
-	topic, messages := b.Topic("events"), openInbox(t, b)
+	topic, messages := b.Topic("events"), openOrdered(t, b)
 	q, attempts := openQueue(t, b, mq.QueueConfig{RetryInterval: 20 * time.Millisecond, Handle: failUnless("last")})
 	next(t, bound)
 
@@ -47,9 +49,7 @@ func TestReconnectingRedoesAllSetUp(t *testing.T) {
 	expectJob(t, attempts, "job", 1)
 	r.expectInvalid("job", "gave up")
 
-	if log := r.log.String(); strings.Count(log, "rabbitmq is down") != 1 || strings.Count(log, "rabbitmq is back") != 1 {
-		t.Error("want one line for the loss and one for the return")
-	}
+	r.expectLog("rabbitmq is back")
 }
 
 func TestLostConnectionEndsTheHandlerAndReturnsItsJob(t *testing.T) {
@@ -129,5 +129,56 @@ func TestDialExplainsABadConfigWithoutQuotingIt(t *testing.T) {
 		if _, err := mq.Dial(c.cfg); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %v, want %q", c.cfg, err, c.want)
 		}
+	}
+}
+
+// bindQueue binds a queue of another program to an exchange.
+func (r *rig) bindQueue(queue, exchange string, args amqp.Table) {
+	r.do(func(ch *amqp.Channel) error {
+		_, err := ch.QueueDeclare(r.name(queue), false, true, true, false, args)
+		must(r.t, err)
+		return ch.QueueBind(r.name(queue), "#", r.name(exchange), false, nil)
+	})
+}
+
+var holdsOne = amqp.Table{"x-max-length": 1, "x-overflow": "reject-publish"}
+
+func TestFullQueueOnTheBusFailsNoPublish(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	bus, received, bound := joinBus(r.dial())
+	next(t, bound)
+	r.bindQueue("full", "broadcast", holdsOne)
+	for range 3 {
+		must(t, bus.Publish(t.Context(), nil))
+		next(t, received)
+	}
+	r.expectLog("refused messages\" to=" + r.name("broadcast"))
+}
+
+func TestFullQueueOnATopicIsReportedAndCostsNoOther(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	topic := r.dial().Topic("events")
+	must(t, topic.Publish(t.Context()))
+	r.bindQueue("full", "events", holdsOne)
+	r.bindQueue("healthy", "events", nil)
+	err := topic.Publish(t.Context(), make([]mq.Event, 3)...)
+	if refused, ok := errors.AsType[*mq.RefusedError](err); !ok || !slices.Equal(refused.Indexes, []int{1, 2}) {
+		t.Errorf("got %v, want the last two refused", err)
+	}
+	r.awaitCount("healthy", 3)
+}
+
+func TestLostConfirmIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	topic := r.dial().Topic("events")
+	must(t, topic.Publish(t.Context()))
+	// RabbitMQ closes the channel at a message for an exchange that is gone.
+	r.do(func(ch *amqp.Channel) error { return ch.ExchangeDelete(r.name("events"), false, false) })
+	err := topic.Publish(t.Context(), mq.Event{})
+	if _, refused := errors.AsType[*mq.RefusedError](err); err == nil || refused {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,8 +1,6 @@
 package mq_test
 
 import (
-	"bytes"
-	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,81 +20,34 @@ func (r *rig) awaitRebinding(from, to string) {
 	eventually(r.t, "the bindings to move to "+to, func() bool { return strings.Contains(r.log.String(), line) })
 }
 
-func TestQuorumInboxIsHandedOverInOrderHoweverOften(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	for i := range 22 { // RabbitMQ 4's default limit is 20
-		b := r.dialReplicating()
-		stuck := openStuckInbox(t, b)
-		if i == 0 {
-			r.publish(r.namespace, "a", numbered(0, 300)...)
-		}
-		next(t, stuck)
-		must(t, b.Close())
-	}
-	r.awaitCount("mail_quorum", 300)
-	messages := openInbox(t, r.dialReplicating())
-	for i := range 300 {
-		if message := next(t, messages); string(message.Body) != strconv.Itoa(i) || message.Expired {
-			t.Fatalf("message %d came as %+v", i, message)
-		}
-	}
-}
-
-func TestMessageThatExpiresInAQuorumInboxIsNotLost(t *testing.T) {
+func TestMessageThatExpiresInAQuorumQueueIsNotLost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	b := r.dialReplicating()
-	openInbox(t, b)
+	openOrdered(t, b)
 	must(t, b.Close())
 	sent := numbered(0, 600)
 	sent[0].Expiration, sent[1].Expiration = "0", "0"
 	r.publish(r.namespace, "b", sent...)
 	r.awaitCount("mail_quorum_expired", 2)
 
-	messages := openInbox(t, r.dialReplicating())
+	messages := openOrdered(t, r.dialReplicating())
 	if first := next(t, messages); string(first.Body) != "0" || first.Key != "b" || !first.Expired {
 		t.Errorf("the first message came as %+v", first)
 	}
 	expectNumbered(t, messages, 1, 600)
 }
 
-func TestMessageThatExpiresInABacklogIsNotOvertaken(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	b := r.dialReplicating()
-	openInbox(t, b)
-	must(t, b.Close())
-	sent := numbered(0, 2000)
-	for i := 5; i < len(sent); i += 10 {
-		sent[i].Expiration = "1"
-	}
-	r.publish(r.namespace, "a", sent...)
-
-	messages, newest := openInbox(t, r.dialReplicating()), -1
-	for range sent {
-		message := next(t, messages)
-		number, err := strconv.Atoi(string(message.Body))
-		must(t, err)
-		if number < newest {
-			t.Fatalf("message %d came after %d", number, newest)
-		}
-		if !message.Expired {
-			newest = number
-		}
-	}
-}
-
 func TestReplicateIsTurnedOnProcessByProcess(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	old := r.dial()
-	stuck := openStuckInbox(t, old)
+	stuck := openStuck(t, old)
 	r.publish(r.namespace, "a", numbered(0, 300)...)
 	next(t, stuck)
 
 	// While the old process is there, nothing goes past it.
-	messages := openInbox(t, r.dialReplicating())
+	messages := openOrdered(t, r.dialReplicating())
 	r.publish(r.namespace, "b", numbered(300, 3000)...)
 	if n := r.count("mail_quorum"); n > 0 || len(messages) > 0 {
 		t.Fatalf("%d messages are in the quorum queue, and %d were handled", n, len(messages))
@@ -116,9 +67,9 @@ func TestNoMessageFallsBetweenTheQueuesAsTheBindingsMove(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	old := r.dial()
-	openStuckInbox(t, old)
-	messages := openInbox(t, r.dialReplicating())
-	openStuckInbox(t, r.dialReplicating()) // reads nothing, but races to move the bindings
+	openStuck(t, old)
+	messages := openOrdered(t, r.dialReplicating())
+	openStuck(t, r.dialReplicating()) // reads nothing, but races to move the bindings
 
 	var sent int
 	var closing sync.WaitGroup
@@ -144,13 +95,13 @@ func TestNoMessageFallsBetweenTheQueuesAsTheBindingsMove(t *testing.T) {
 func TestMessagesThatComeJustBeforeTheBindingsMoveAreNotOvertaken(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.declareInbox()
+	r.declareOrdered()
 	// The test plays a process that is moving the bindings, while another finds the classic queue empty.
 	r.do(func(ch *amqp.Channel) error {
 		_, err := ch.QueueDeclare(r.name("mail_lock"), false, false, true, false, nil)
 		return err
 	})
-	messages := openInbox(t, r.dialReplicating())
+	messages := openOrdered(t, r.dialReplicating())
 
 	r.publish(r.namespace, "a", numbered(0, 20)...)
 	r.publish("", r.name("mail_quorum"), numbered(20, 40)...)
@@ -160,13 +111,13 @@ func TestMessagesThatComeJustBeforeTheBindingsMoveAreNotOvertaken(t *testing.T) 
 func TestMessagesFromBeforeReplicateNeedNoLaterOne(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.declareInbox()
+	r.declareOrdered()
 	sent := numbered(0, 5)
 	sent[0].Expiration = "0"
 	r.publish(r.namespace, "b", sent...)
 	r.awaitCount("mail_expired", 1)
 
-	messages := openInbox(t, r.dialReplicating())
+	messages := openOrdered(t, r.dialReplicating())
 	if first := next(t, messages); string(first.Body) != "0" || first.Key != "b" || !first.Expired {
 		t.Errorf("the first message came as %+v", first)
 	}
@@ -177,11 +128,11 @@ func TestReplicateIsTurnedOffProcessByProcess(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	replicating := r.dialReplicating()
-	before := openInbox(t, replicating)
+	before := openOrdered(t, replicating)
 	r.publish(r.namespace, "a", numbered(0, 3)...)
 	expectNumbered(t, before, 0, 3)
 
-	after := openInbox(t, r.dial())
+	after := openOrdered(t, r.dial())
 	r.awaitRebinding("mail_quorum", "mail")
 	must(t, replicating.Close())
 	r.publish(r.namespace, "a", numbered(3, 6)...)
@@ -191,10 +142,30 @@ func TestReplicateIsTurnedOffProcessByProcess(t *testing.T) {
 	}
 }
 
+func TestReplicateIsTurnedOffWithEveryProcessStopped(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	replicating := r.dialReplicating()
+	openOrdered(t, replicating)
+	must(t, replicating.Close())
+	r.publish(r.namespace, "a", numbered(0, 3)...)
+
+	after := openOrdered(t, r.dial())
+	waiting := 3
+	eventually(t, "the quorum queue to get no more copies", func() bool {
+		r.publish(r.namespace, "b", numbered(waiting, waiting+1)...)
+		expectNumbered(t, after, waiting, waiting+1)
+		waiting++
+		return r.count("mail_quorum") < waiting
+	})
+	// What was waiting is read by one process with Replicate, beside the others.
+	expectNumbered(t, openOrdered(t, r.dialReplicating()), 0, 3)
+}
+
 func TestInvalidQueueIsReplicatedToo(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	openInbox(t, r.dialReplicating())
+	openOrdered(t, r.dialReplicating())
 	r.publish(r.namespace, "a", amqp.Publishing{Body: []byte("bad")})
 	if d := r.take("invalid_quorum"); string(d.Body) != "bad" {
 		t.Errorf("got %q", d.Body)
@@ -210,28 +181,5 @@ func TestJobsInASpareAreFoundAtTheStart(t *testing.T) {
 	expectJob(t, attempts, "job", 0)
 	if r.count("jobs_spare2") >= 0 {
 		t.Error("a spare was made with every queue in reach")
-	}
-}
-
-func TestSilentLinkMakesNoSpare(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	const passiveDeclareOK = "\x00\x32\x00\x0b"
-	var held sync.Once
-	link := r.newLinkWith(func(near, far net.Conn) {
-		for data := make([]byte, 4096); ; {
-			n, err := far.Read(data)
-			if err != nil {
-				return
-			}
-			if bytes.Contains(data[:n], []byte(passiveDeclareOK)) {
-				held.Do(func() { time.Sleep(3 * time.Second) }) // longer than a queue may take to answer
-			}
-			_, _ = near.Write(data[:n])
-		}
-	})
-	openQueue(t, r.dialWith(mq.Config{URLs: []string{link.url}, Replicate: true}), mq.QueueConfig{})
-	if r.count("jobs_spare1") >= 0 || strings.Contains(r.log.String(), "out of reach") {
-		t.Error("a slow link was taken for a queue that is down")
 	}
 }

@@ -86,7 +86,7 @@ func (q *rabbitQueue) claimRetries(ctx context.Context, conn *connection) error 
 		}
 		return q.unbindOthers(conn, own, markers)
 	})
-	if errors.Is(err, errRebinding) {
+	if errors.Is(err, errLocked) {
 		return nil
 	}
 	return err
@@ -103,7 +103,7 @@ func (q *rabbitQueue) publishMarker(ctx context.Context, requeue string) bool {
 func (q *rabbitQueue) unbindOthers(conn *connection, own string, markers []amqp.Delivery) error {
 	for _, marker := range markers {
 		if old := string(marker.Body); old != own && strings.HasPrefix(old, q.requeuePrefix()) && len(old) <= maxShortString {
-			err := conn.rebind(rebinding{exchange: q.retryExchange(), keys: []string{""}, from: old, to: own, lock: q.name + "_lock"})
+			err := conn.withLock(q.name, func() error { return conn.rebind(q.retryExchange(), []string{""}, old, own) })
 			if err != nil {
 				return err
 			}

@@ -129,6 +129,11 @@ func (r *rig) dialReplicating() *mq.Broker {
 
 func (r *rig) dialWith(cfg mq.Config) *mq.Broker {
 	r.t.Helper()
+	for i, url := range cfg.URLs {
+		if !strings.Contains(url, "?") {
+			cfg.URLs[i] += "?connection_timeout=60000&heartbeat=60" // so that a slow machine is no outage
+		}
+	}
 	cfg.Namespace, cfg.Logger = r.namespace, slog.New(slog.NewTextHandler(&r.log, nil))
 	b, err := mq.Dial(cfg)
 	must(r.t, err)
@@ -276,4 +281,18 @@ func (l *link) mend() {
 			running.Go(func() { _, _ = io.Copy(far, near); drop() })
 		}
 	})
+}
+
+func (r *rig) expectLog(text string) {
+	r.t.Helper()
+	if !strings.Contains(r.log.String(), text) {
+		r.t.Errorf("the log lacks %q", text)
+	}
+}
+
+func (r *rig) expectNoOutage() {
+	r.t.Helper()
+	if strings.Contains(r.log.String(), "rabbitmq is down") {
+		r.t.Error("the process lost RabbitMQ")
+	}
 }

@@ -66,7 +66,7 @@ func (s *spares) inReach() *rabbitQueue {
 // openLocked returns the nth spare, which is one that is open or the next.
 func (s *spares) openLocked(n int) *rabbitQueue {
 	if n == len(s.queues) {
-		// As tried, so that opening it does not make the broker unready.
+		// A spare counts as tried from the start, so that opening it does not make the broker unready.
 		s.queues = append(s.queues, s.first.rabbit.startQueue(s.first.QueueConfig, condition{queue: s.name(n), tried: true}))
 	}
 	return s.queues[n]

@@ -5,18 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
-	"github.com/thump/thump/internal/run"
 	"golang.org/x/time/rate"
+
+	"github.com/thump/thump/internal/run"
 )
 
 // retryPause is the wait before a message that could not be published is tried again.
 const retryPause = 250 * time.Millisecond
 
-// An endpoint is a bus, a queue, an inbox or a topic, as it runs on a connection.
+// An endpoint is a bus, a queue of either kind or a topic, as it runs on a connection.
 type endpoint interface {
-	// declare creates what is missing of the endpoint's topology.
+	// declare creates what is missing of the endpoint's topology. It runs before consume and
+	// then now and again beside it, and is the only place where topology is repaired. Apart from
+	// the bus's exclusive queue, nothing in it needs the connection that consume has.
 	declare(context.Context, *connection) error
 	// consume calls ready once it has started, and runs until ctx ends or it fails.
 	consume(ctx context.Context, conn *connection, ready func()) error
@@ -29,9 +33,9 @@ type supervisor struct {
 	pair         *pair
 	name         string // of its main queue or its exchange
 	condition    *condition
-	redeclareNow chan struct{} // brings the next redeclaration forward
-	warnings     rate.Sometimes
-	refusals     rate.Sometimes // of those that bring a redeclaration forward
+	redeclareNow chan struct{}  // brings the next redeclaration forward
+	warnings     rate.Sometimes // spaces out the lines of warn
+	refusals     rate.Sometimes // spaces out the redeclarations that refused messages cause
 }
 
 func (r *rabbit) newSupervisor(p *pair, name string, c condition) *supervisor {
@@ -82,9 +86,9 @@ func (s *supervisor) serve(ctx context.Context, conn *connection, e endpoint) {
 	if _, err := receive(ctx, ready); err == nil {
 		cancel(s.redeclare(ctx, conn, e))
 	}
-	s.fail(conn, context.Cause(ctx)) // at once, since the handlers may be slow to end
+	s.fail(conn, context.Cause(ctx)) // reported at once, since the handlers may be slow to end
 	<-finished
-	s.fail(conn, context.Cause(ctx)) // and again, in case ready came late
+	s.fail(conn, context.Cause(ctx)) // reported again, in case a late call of ready has cleared it
 }
 
 func (s *supervisor) redeclare(ctx context.Context, conn *connection, e endpoint) error {
@@ -103,7 +107,7 @@ func (s *supervisor) redeclare(ctx context.Context, conn *connection, e endpoint
 
 func (s *supervisor) fail(conn *connection, err error) {
 	if conn.amqp.IsClosed() || s.rabbit.open.Err() != nil {
-		s.condition.set(errConnecting) // not this endpoint's fault
+		s.condition.set(errConnecting) // the connection's own condition reports this
 		return
 	}
 	s.condition.set(fmt.Errorf("%s: %w", s.name, err))
@@ -126,7 +130,7 @@ func (s *supervisor) publish(ctx context.Context, messages []outgoing) error {
 	if refused, ok := errors.AsType[*RefusedError](err); ok {
 		first := messages[refused.Indexes[0]]
 		s.warn("a full queue in rabbitmq, or one whose node is down, refused messages", "to", cmp.Or(first.exchange, first.key))
-		s.refusals.Do(s.redeclareSoon) // which tells the two apart
+		s.refusals.Do(s.redeclareSoon) // a declaration tells a full queue from one whose node is down
 	} else if err != nil && ctx.Err() == nil {
 		s.redeclareSoon()
 	}
@@ -167,5 +171,31 @@ func (s *supervisor) publishWithRetry(ctx context.Context, messages ...outgoing)
 		if !run.Sleep(ctx, retryPause) {
 			return context.Cause(ctx)
 		}
+	}
+}
+
+// repeat calls attempt until ctx ends. Attempts that end quickly are spaced out,
+// up to a second apart; after a long one the next follows at once.
+func repeat(ctx context.Context, attempt func()) {
+	const shortest, longest = 100 * time.Millisecond, time.Second
+	for spacing := shortest; ctx.Err() == nil; {
+		began := time.Now()
+		attempt()
+		if took := time.Since(began); took > longest {
+			spacing = shortest
+		} else {
+			run.Sleep(ctx, spacing/2+rand.N(spacing/2)-took)
+			spacing = min(2*spacing, longest)
+		}
+	}
+}
+
+// receive waits for a value, or for the end of ctx.
+func receive[T any](ctx context.Context, from <-chan T) (value T, err error) {
+	select {
+	case value = <-from:
+		return value, nil
+	case <-ctx.Done():
+		return value, context.Cause(ctx)
 	}
 }

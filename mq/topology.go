@@ -35,8 +35,8 @@ type binding struct{ queue, exchange, key string }
 
 type queue struct {
 	name      string
-	exclusive bool // and auto-delete; any other queue is durable
-	quorum    bool // any other queue is classic
+	exclusive bool // an exclusive queue is also auto-delete, and any other is durable
+	quorum    bool // a queue is classic unless this is set
 	args      amqp.Table
 }
 
@@ -72,10 +72,55 @@ func (c *connection) declare(t topology) error {
 				return err
 			}
 		}
-		return ch.Qos(0, 0, false) // changes nothing, and is answered after all the rest
+		return ch.Qos(0, 0, false) // this call changes nothing, but is answered after all the rest
 	})
 	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.PreconditionFailed {
 		return fmt.Errorf("a queue or exchange exists with other arguments; delete it, or use another namespace: %w", err)
+	}
+	return err
+}
+
+// errLocked says that another process holds a lock.
+var errLocked = errors.New("another process is rebinding")
+
+// withLock calls do while it holds the exclusive queue <queue>_lock. Bindings move only under
+// it: two processes could otherwise each unbind the other's queue, and RabbitMQ would drop what is published.
+func (c *connection) withLock(queue string, do func() error) error {
+	lock := queue + "_lock"
+	err := c.withChannel(func(ch *amqp.Channel) error {
+		if _, err := ch.QueueDeclare(lock, false, false, true, false, nil); err != nil {
+			return err
+		}
+		err := do()
+		_, unlockErr := ch.QueueDelete(lock, false, false, false)
+		return errors.Join(err, unlockErr)
+	})
+	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.ResourceLocked {
+		return errLocked
+	}
+	return err
+}
+
+// rebind moves an exchange's keys from one queue, which need not exist, to another. It
+// binds before it unbinds, so what is published in between goes to both.
+func (c *connection) rebind(exchange string, keys []string, from, to string) error {
+	var bound bool
+	err := c.withChannel(func(ch *amqp.Channel) error {
+		for _, key := range keys {
+			if err := ch.QueueBind(to, key, exchange, false, nil); err != nil {
+				return err
+			}
+		}
+		bound = true
+		for _, key := range keys {
+			if err := ch.QueueUnbind(from, key, exchange, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if bound && isOutOfReach(err) {
+		return nil // RabbitMQ 3.10 cannot unbind a queue whose node is down, but routes nothing to it either
 	}
 	return err
 }

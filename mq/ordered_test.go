@@ -12,8 +12,8 @@ import (
 	"github.com/thump/thump/mq"
 )
 
-// openInbox opens the inbox "mail" and reports each message. It refuses those that say "bad".
-func openInbox(t *testing.T, b *mq.Broker) <-chan mq.Message {
+// openOrdered opens the ordered queue "mail" and reports each message. It refuses those that say "bad".
+func openOrdered(t *testing.T, b *mq.Broker) <-chan mq.Message {
 	t.Helper()
 	messages := make(chan mq.Message, 2000)
 	b.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a", "b"}, Handle: func(_ context.Context, batch []mq.Message) []error {
@@ -31,8 +31,8 @@ func openInbox(t *testing.T, b *mq.Broker) <-chan mq.Message {
 	return messages
 }
 
-// openStuckInbox opens the inbox "mail" with a handler that never finishes, and signals each call.
-func openStuckInbox(t *testing.T, b *mq.Broker) <-chan bool {
+// openStuck opens the ordered queue "mail" with a handler that never finishes, and signals each call.
+func openStuck(t *testing.T, b *mq.Broker) <-chan bool {
 	t.Helper()
 	stuck := make(chan bool, 100)
 	b.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a", "b"}, Handle: func(ctx context.Context, _ []mq.Message) []error {
@@ -44,10 +44,10 @@ func openStuckInbox(t *testing.T, b *mq.Broker) <-chan bool {
 	return stuck
 }
 
-// declareInbox leaves the inbox "mail" in RabbitMQ, with no process up.
-func (r *rig) declareInbox() {
+// declareOrdered leaves the ordered queue "mail" in RabbitMQ, with no process up.
+func (r *rig) declareOrdered() {
 	b := r.dial()
-	openInbox(r.t, b)
+	openOrdered(r.t, b)
 	must(r.t, b.Close())
 }
 
@@ -68,12 +68,12 @@ func expectNumbered(t *testing.T, messages <-chan mq.Message, from, to int) {
 	}
 }
 
-func TestInboxGoesToOneProcessInOrder(t *testing.T) {
+func TestOrderedQueueGoesToOneProcessInOrder(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	active, standby := openInbox(t, r.dial()), openInbox(t, r.dial())
+	active, standby := openOrdered(t, r.dial()), openOrdered(t, r.dial())
 	r.publish(r.namespace, "a", numbered(0, 500)...)
-	r.publish(r.namespace, "other", amqp.Publishing{Body: []byte("not for this inbox")})
+	r.publish(r.namespace, "other", amqp.Publishing{Body: []byte("not for this queue")})
 	r.publish(r.namespace, "b", numbered(500, 1000)...)
 	expectNumbered(t, active, 0, 1000)
 	if len(standby) > 0 {
@@ -84,20 +84,22 @@ func TestInboxGoesToOneProcessInOrder(t *testing.T) {
 func TestMessageHasTheMessagesProperties(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	messages, sent := openInbox(t, r.dial()), time.Unix(1_800_000_000, 0)
+	messages, sent := openOrdered(t, r.dial()), time.Unix(1_800_000_000, 0)
 	r.publish(r.namespace, "b", amqp.Publishing{Body: []byte("hi"), MessageId: "id", Priority: 3, Expiration: "600000", Timestamp: sent})
 	want := mq.Message{Key: "b", ID: "id", Body: []byte("hi"), Priority: 3, Expiration: 10 * time.Minute, Timestamp: sent}
-	if got := next(t, messages); !reflect.DeepEqual(got, want) {
+	got := next(t, messages)
+	want.QueuedAfter = got.QueuedAfter // which is set if the reader had to wait
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
-func TestInboxIsHandedOverInOrder(t *testing.T) {
+func TestOrderedQueueIsHandedOverInOrder(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	first := r.dial()
-	stuck := openStuckInbox(t, first)
-	messages := openInbox(t, r.dial())
+	stuck := openStuck(t, first)
+	messages := openOrdered(t, r.dial())
 	r.publish(r.namespace, "a", numbered(0, 600)...)
 	next(t, stuck)
 	must(t, first.Close())
@@ -108,7 +110,7 @@ func TestInboxIsHandedOverInOrder(t *testing.T) {
 func TestRefusedMessageHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	messages := openInbox(t, r.dial())
+	messages := openOrdered(t, r.dial())
 	r.publish(r.namespace, "b", append([]amqp.Publishing{{Body: []byte("bad"), Expiration: "600000"}}, numbered(0, 3)...)...)
 	expectNumbered(t, messages, 0, 3)
 	d := r.expectInvalid("bad", "no luck")
@@ -117,14 +119,33 @@ func TestRefusedMessageHoldsUpNoOther(t *testing.T) {
 	}
 }
 
-func TestMessageThatPanicsIsSetAside(t *testing.T) {
+func TestMessageThatPanicsIsSetAsideAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	b := r.dial()
-	b.OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a"}, Handle: func(context.Context, []mq.Message) []error { panic("out of cheese") }})
-	awaitUp(t, b)
-	r.publish(r.namespace, "a", numbered(0, 1)...)
+	r.declareOrdered()
+	// What has expired is fetched, so these come as one batch.
+	batch := numbered(0, 3)
+	for i := range batch {
+		batch[i].Expiration = "0"
+	}
+	r.publish(r.namespace, "a", batch...)
+	r.awaitCount("mail_expired", 3)
+
+	handled := make(chan mq.Message, 10)
+	r.dial().OrderedQueue("mail", mq.OrderedQueueConfig{Keys: []string{"a"}, Handle: func(_ context.Context, batch []mq.Message) []error {
+		if string(batch[0].Body) == "0" {
+			panic("out of cheese")
+		}
+		for _, message := range batch {
+			handled <- message
+		}
+		return nil
+	}})
 	r.expectInvalid("0", "out of cheese")
+	if r.count("invalid") > 0 {
+		t.Fatal("other messages of the batch were set aside too")
+	}
+	expectNumbered(t, handled, 1, 3)
 }
 
 func TestMessageThatExpiresWithNoProcessUpIsNotLost(t *testing.T) {
@@ -133,12 +154,12 @@ func TestMessageThatExpiresWithNoProcessUpIsNotLost(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			r.declareInbox()
+			r.declareOrdered()
 			r.publish(r.namespace, "b", amqp.Publishing{Body: []byte("expired"), Expiration: "0", Priority: 2})
 			r.publish(r.namespace, "a", numbered(0, behind)...)
 			r.awaitCount("mail_expired", 1)
 
-			messages := openInbox(t, r.dial())
+			messages := openOrdered(t, r.dial())
 			want := mq.Message{Key: "b", Body: []byte("expired"), Priority: 2, Expired: true}
 			got := next(t, messages)
 			want.Headers = got.Headers // RabbitMQ's x-death
@@ -154,7 +175,7 @@ func TestMessageThatExpiresWithNoProcessUpIsNotLost(t *testing.T) {
 func TestExpirationIsOverOnceItHasPassedSinceTheMessageExpired(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	messages := openInbox(t, r.dial())
+	messages := openOrdered(t, r.dial())
 	// As RabbitMQ leaves a message that expired an hour ago.
 	death := amqp.Table{"queue": r.name("mail"), "time": time.Now().Add(-time.Hour), "original-expiration": "600000"}
 	r.publish("", r.name("mail_expired"), amqp.Publishing{Headers: amqp.Table{"x-death": []any{death}}})

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// OrderedQueueConfig says what an inbox takes and who handles it.
+// OrderedQueueConfig says what an ordered queue takes and who handles it.
 type OrderedQueueConfig struct {
-	// Keys are the routing keys, on the direct exchange <namespace>, that lead to the inbox.
+	// Keys are the routing keys, on the direct exchange <namespace>, that lead to the queue.
 	Keys []string
 	// Handle gets what has arrived, in order: at most 256 messages, and no more
 	// once they come to 4 MiB. If element i of the result is not nil, message i
@@ -33,20 +33,21 @@ type Message struct {
 	Expiration time.Duration
 	// Timestamp is the property timestamp, in whole seconds, or zero. Some libraries send 1970 for none, which is zero too.
 	Timestamp time.Time
-	// QueuedAfter is when this process last found the inbox empty, or zero if it does not know.
+	// QueuedAfter is when this process last found the queue empty, or zero if it does not know.
 	QueuedAfter time.Time
-	// Expired says that RabbitMQ took the message out of the inbox, because its
+	// Expired says that RabbitMQ took the message out of the queue, because its
 	// expiration passed or, perhaps much sooner, for a policy's message-ttl or
 	// max-length. It is handled all the same, before any message that was behind it.
 	Expired bool
 }
 
 // OrderedQueue opens the durable queue <namespace>.<name>, where messages wait while no
-// process is up. Of all the processes that open an inbox one handles it, and
-// another takes over when that one goes.
+// process is up. Of all the processes that open it one handles it, and another takes over
+// when that one goes.
 //
-// With [Config.Replicate] messages go to the quorum queue <name>_quorum, from the
-// moment when no process without it reads the inbox. What waits in <name> is handled first.
+// With [Config.Replicate] messages go to the quorum queue <name>_quorum, from the moment
+// when no process without it reads <name>. What waits in <name> is handled first. Only a
+// process with it reads the quorum queue, so one must stay until that is empty.
 func (b *Broker) OrderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue {
 	handle := cfg.Handle
 	cfg.Keys = slices.Clone(cfg.Keys)
@@ -55,8 +56,16 @@ func (b *Broker) OrderedQueue(name string, cfg OrderedQueueConfig) *OrderedQueue
 			results = handle(ctx, messages)
 			return nil
 		})
-		if err != nil {
-			return slices.Repeat([]error{err}, len(messages))
+		if err == nil {
+			return results
+		}
+		if len(messages) == 1 {
+			return []error{err}
+		}
+		// Each message is tried alone, so that only the one that causes the panic is set aside.
+		results = make([]error, len(messages))
+		for i := range messages {
+			copy(results[i:i+1], cfg.Handle(ctx, messages[i:i+1]))
 		}
 		return results
 	}
