@@ -87,7 +87,7 @@ func TestRequestsForHistoryWaitUntilTheClientHasRoom(t *testing.T) {
 		synctest.Wait() // for the sending of pending tasks, which would take a turn
 		ann.Pause = time.Second
 		ask := func(channel string) error {
-			return ann.ReadHistory(channel, "", 10, func(_ session.History, err error) { answers <- err })
+			return ann.ReadHistory(session.HistoryRequest{Channel: channel, Limit: 10}, func(_ session.History, err error) { answers <- err })
 		}
 		wantCode(t, ask("room:2"), model.Forbidden, "subscribe first")
 		for range 16 {

@@ -66,8 +66,12 @@ func (c *conn) subscribe(channel string, start session.Start, token string, ref 
 	if err != nil {
 		return err
 	}
+	latest := c.session.IsLatest(grant)
 	return c.session.Subscribe(grant, start, func(cursor string, members *model.Members) {
 		subscribed := frame("subscribed").String("channel", channel).String("cursor", cursor).Raw("ref", ref)
+		if latest {
+			subscribed = subscribed.Bool("latest", true)
+		}
 		if members != nil {
 			subscribed = subscribed.Members(*members)
 		}
@@ -91,20 +95,30 @@ func (c *conn) handleUnsubscribe(request *codec.Object, channel string, ref []by
 const defaultHistory = 100
 
 func (c *conn) handleHistory(request *codec.Object, channel string, ref []byte) error {
-	before, limit := request.String("before"), defaultHistory
+	query := session.HistoryRequest{Channel: channel, Since: request.String("since"), Before: request.String("before"), Limit: defaultHistory}
 	if request.Has("limit") {
-		limit = request.Int("limit", session.MaxLast)
+		query.Limit = request.Int("limit", session.MaxLast)
+	}
+	if query.Since != "" && query.Before != "" {
+		request.Failf("since reads forwards and before backwards; keep one")
 	}
 	if err := request.Err(); err != nil {
 		return err
 	}
 	ref = bytes.Clone(ref) // the reply outlives the message
-	return c.session.ReadHistory(channel, before, limit, func(history session.History, err error) {
+	return c.session.ReadHistory(query, func(history session.History, err error) {
 		if err != nil {
 			c.sendError(err, channel, ref)
 			return
 		}
-		c.send(AppendHistory(frame("history").String("channel", channel), history.Target, history.Entries, history.More).Raw("ref", ref))
+		answer := AppendHistory(frame("history").String("channel", channel), history.Target, history.Entries, history.More)
+		if history.Head.Seq > 0 {
+			answer = answer.Cursor("cursor", history.Target, history.Head)
+		}
+		if history.Reset {
+			answer = answer.Bool("reset", true)
+		}
+		c.send(answer.Raw("ref", ref))
 	})
 }
 
