@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"hash/maphash"
 	"maps"
 	"net/url"
 	"slices"
@@ -24,9 +25,11 @@ type Listener struct {
 	Last int
 	// Token is called before each connection. With a token, the listener also
 	// gets "@me", "@all" and its user's tasks; without, only public channels.
+	// If the token is another user's than the last, "@me" starts afresh.
 	Token func(context.Context) (string, error)
 
-	// OnFrame gets every frame. An error ends Listen, which returns it.
+	// OnFrame gets every frame. An error ends Listen, which returns it. To resume
+	// with Since later, store the Cursor of each frame that has one.
 	OnFrame func(Frame) error
 	// OnTask gets each task after OnFrame. Returning nil acknowledges it, and
 	// repeats of that revision are then acknowledged without a call. An error
@@ -53,6 +56,9 @@ type Frame struct {
 	From     string          `json:"from"`     // the user who sent a push, if a client did
 	// Connection is hello's id of this connection, for [Push.Exclude].
 	Connection string `json:"connection"`
+	// CreatedAt tells a task from an earlier one that had its id. It is zero if
+	// the node generated the id.
+	CreatedAt time.Time `json:"created_at"`
 
 	Raw json.RawMessage `json:"-"` // the whole frame, for its other fields
 }
@@ -63,9 +69,9 @@ type Frame struct {
 // the node unsubscribes it from is given up.
 //
 // It always returns an error: that of ctx or OnFrame, or one that another try
-// would not mend, such as [ErrForbidden] for a channel that is not granted.
+// would not fix, such as [ErrForbidden] for a channel that is not granted.
 func (c *Client) Listen(ctx context.Context, listener Listener) error {
-	s := &subscriber{Listener: listener, client: c, cursors: map[string]string{}}
+	s := &subscriber{Listener: listener, client: c, cursors: map[string]string{}, removed: map[string]bool{}}
 	s.Channels = slices.Compact(slices.Sorted(slices.Values(s.Channels)))
 	maps.Copy(s.cursors, s.Since)
 	for _, channel := range s.Channels {
@@ -79,7 +85,7 @@ func (c *Client) Listen(ctx context.Context, listener Listener) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		cause, ok := err.(passing) //nolint:errorlint // Only connect's own verdict counts.
+		cause, ok := err.(temporary) //nolint:errorlint // Only connect's own verdict counts.
 		if !ok {
 			return err
 		}
@@ -98,38 +104,56 @@ func (c *Client) Listen(ctx context.Context, listener Listener) error {
 const (
 	steadyAfter     = 5 * time.Second // a connection that lasted this long resets the backoff
 	rememberedTasks = 10_000
-	maxDetail       = 1000        // bytes of a nack's words
+	maxDetail       = 1000        // bytes of the error text in a nack
 	subscribeRef    = "subscribe" // tells a refused subscribe from a refused ack
 )
 
-// passing marks a failure that a new connection may mend.
-type passing struct{ error }
+// temporary marks a failure after which Listen connects again.
+type temporary struct{ error }
 
-// subscriber is what outlives a connection. Only Listen's goroutine uses it.
+var errOtherUser = errors.New("the token is another user's than the last")
+
+// A subscriber is the state that outlives a connection. Only Listen's goroutine uses it.
 type subscriber struct {
 	Listener
-	client  *Client
-	cursors map[string]string
-	expired string // the last token that the node called expired
-	// The tasks most recently acknowledged; older is dropped when recent fills.
-	recent, older map[taskRevision]bool
+	client       *Client
+	cursors      map[string]string
+	expiredToken string // the last token that the node called expired
+
+	// The rest belongs to one user.
+	user    *string         // as the last hello named it; nil before the first
+	removed map[string]bool // the channels that the node has unsubscribed the user from
+	// acked has the tasks most recently acknowledged. When it is full it becomes ackedBefore.
+	acked, ackedBefore map[taskKey]bool
 }
 
-type taskRevision struct {
-	id       string
-	revision int
+// A taskKey is what the attempts of one revision have in common. That includes their content,
+// because a Redis that was rolled back gives out a revision's number again.
+type taskKey struct {
+	id        string
+	createdAt int64
+	revision  int
+	event     string
+	data      uint64 // a hash
 }
 
-// message is what a client sends.
+var dataSeed = maphash.MakeSeed()
+
+func keyOf(task Frame) taskKey {
+	return taskKey{task.ID, task.CreatedAt.UnixMilli(), task.Revision, task.Event, maphash.Bytes(dataSeed, task.Data)}
+}
+
+// A message is a frame that the client sends.
 type message struct {
-	Type     string `json:"type"`
-	Channel  string `json:"channel,omitempty"`
-	Since    string `json:"since,omitempty"`
-	Last     int    `json:"last,omitempty"`
-	Ref      string `json:"ref,omitempty"`
-	ID       string `json:"id,omitempty"`
-	Revision int    `json:"revision,omitempty"`
-	Detail   string `json:"detail,omitempty"`
+	Type      string    `json:"type"`
+	Channel   string    `json:"channel,omitempty"`
+	Since     string    `json:"since,omitempty"`
+	Last      int       `json:"last,omitempty"`
+	Ref       string    `json:"ref,omitempty"`
+	ID        string    `json:"id,omitempty"`
+	CreatedAt time.Time `json:"created_at,omitzero"`
+	Revision  int       `json:"revision,omitempty"`
+	Detail    string    `json:"detail,omitempty"`
 }
 
 // connect serves one connection and returns why it ended.
@@ -138,15 +162,21 @@ func (s *subscriber) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if token == "" && s.user != nil && *s.user != "" {
+		s.forgetUser()
+		if !slices.Contains(s.Channels, "@all") {
+			delete(s.cursors, "@all") // it came with the token, and asking for it now might be refused
+		}
+	}
 	var subscribes []message
 	for _, channel := range s.Channels {
-		if token == "" || !slices.Contains(ownChannels, channel) {
+		if !s.removed[channel] && (token == "" || !slices.Contains(ownChannels, channel)) {
 			subscribes = append(subscribes, message{Type: "subscribe", Channel: channel, Since: s.cursors[channel], Last: s.Last, Ref: subscribeRef})
 		}
 	}
-	socket, err := s.client.dial(ctx, token, s.ownQuery(), subscribes)
+	socket, err := s.client.dial(ctx, token, s.ownQuery(token != ""), subscribes)
 	if errors.Is(err, ErrUnavailable) {
-		return passing{err}
+		return temporary{err}
 	} else if err != nil {
 		return err
 	}
@@ -161,10 +191,10 @@ func (s *subscriber) connect(ctx context.Context) error {
 				return err
 			}
 		case failure.Status == closeExpired && greeted:
-			s.expired = token
-			return passing{failure}
+			s.expiredToken = token
+			return temporary{failure}
 		case errors.Is(failure, ErrUnavailable):
-			return passing{failure}
+			return temporary{failure}
 		default:
 			return failure
 		}
@@ -173,16 +203,23 @@ func (s *subscriber) connect(ctx context.Context) error {
 }
 
 // ownQuery says where to start the channels that a token subscribes to by itself.
-func (s *subscriber) ownQuery() url.Values {
+func (s *subscriber) ownQuery(hasToken bool) url.Values {
 	query := url.Values{}
 	for _, channel := range ownChannels {
 		if cursor := s.cursors[channel]; cursor != "" {
 			query.Set("since["+channel+"]", cursor)
-		} else if s.Last != 0 && s.Token != nil && slices.Contains(s.Channels, channel) {
+		} else if s.Last != 0 && hasToken && slices.Contains(s.Channels, channel) {
 			query.Set("last["+channel+"]", strconv.Itoa(s.Last))
 		}
 	}
 	return query
+}
+
+// forgetUser drops all that belongs to the user, because the next connection is another's.
+func (s *subscriber) forgetUser() {
+	delete(s.cursors, "@me")
+	clear(s.removed)
+	s.user, s.acked, s.ackedBefore = nil, nil, nil
 }
 
 func (s *subscriber) token(ctx context.Context) (string, error) {
@@ -195,8 +232,8 @@ func (s *subscriber) token(ctx context.Context) (string, error) {
 	case typed && !errors.Is(err, ErrUnavailable):
 		return "", err
 	case err != nil:
-		return "", passing{err}
-	case token != "" && token == s.expired:
+		return "", temporary{err}
+	case token != "" && token == s.expiredToken:
 		return "", newError(ErrUnauthorized, closeExpired, "the token has expired; get a new one")
 	}
 	return token, nil
@@ -214,6 +251,13 @@ func (s *subscriber) receive(socket *socket, text []byte) error {
 		return invalid("%s sent a message that is not a Thump frame; check the URL", s.client.url)
 	}
 	frame.Raw = text
+	if frame.Type == "hello" {
+		if s.user != nil && *s.user != frame.User {
+			s.forgetUser()
+			return temporary{errOtherUser} // this connection has resumed from the last user's cursor
+		}
+		s.user = &frame.User
+	}
 	if s.OnFrame != nil {
 		if err := s.OnFrame(frame.Frame); err != nil {
 			return err
@@ -226,11 +270,11 @@ func (s *subscriber) receive(socket *socket, text []byte) error {
 	case frame.Type == "task" && s.OnTask != nil:
 		socket.write(s.answer(frame.Frame))
 	case frame.Type == "unsubscribed":
-		s.Channels = slices.DeleteFunc(s.Channels, func(channel string) bool { return channel == frame.Channel })
+		s.removed[frame.Channel] = true
 	case frame.Type == "error" && (frame.Channel != "" || frame.Ref == subscribeRef):
 		refusal := &Error{Code: frame.Code, Message: frame.Message}
 		if errors.Is(refusal, ErrUnavailable) {
-			return passing{refusal}
+			return temporary{refusal}
 		}
 		return refusal
 	}
@@ -240,16 +284,18 @@ func (s *subscriber) receive(socket *socket, text []byte) error {
 // answer runs a task unless it has run. An ack that a disconnect swallows needs
 // no care: the node sends pending tasks to each new connection.
 func (s *subscriber) answer(task Frame) message {
-	key := taskRevision{task.ID, task.Revision}
-	if !s.recent[key] && !s.older[key] {
-		if err := s.OnTask(task); err != nil {
-			detail := err.Error()
-			return message{Type: "nack", ID: task.ID, Revision: task.Revision, Detail: detail[:min(len(detail), maxDetail)]}
-		}
-		if s.recent == nil || len(s.recent) == rememberedTasks {
-			s.older, s.recent = s.recent, map[taskRevision]bool{}
-		}
-		s.recent[key] = true
+	key, answer := keyOf(task), message{Type: "ack", ID: task.ID, CreatedAt: task.CreatedAt, Revision: task.Revision}
+	if s.acked[key] || s.ackedBefore[key] {
+		return answer
 	}
-	return message{Type: "ack", ID: task.ID, Revision: task.Revision}
+	if err := s.OnTask(task); err != nil {
+		detail := err.Error()
+		answer.Type, answer.Detail = "nack", detail[:min(len(detail), maxDetail)]
+		return answer
+	}
+	if s.acked == nil || len(s.acked) == rememberedTasks {
+		s.ackedBefore, s.acked = s.acked, map[taskKey]bool{}
+	}
+	s.acked[key] = true
+	return answer
 }

@@ -33,6 +33,16 @@ func cuttable() (thump *client.Client, cut func()) {
 
 func TestListenResumesAfterACutAndAnExpiry(t *testing.T) {
 	t.Parallel()
+	// On a slow machine the brief token may expire before it connects, which ends Listen.
+	for _, ttl := range []time.Duration{2 * time.Second, 8 * time.Second, 30 * time.Second} {
+		if resumeAfterACutAndAnExpiry(t, ttl) == nil {
+			return
+		}
+	}
+	t.Fatal("no brief token ever connected")
+}
+
+func resumeAfterACutAndAnExpiry(t *testing.T, ttl time.Duration) error {
 	ctx, name := patient(t), rand.Text()
 	thump, cut := cuttable()
 	got := map[string][]string{}
@@ -41,7 +51,7 @@ func TestListenResumesAfterACutAndAnExpiry(t *testing.T) {
 		Channels: []string{name},
 		Token: func(ctx context.Context) (string, error) {
 			if len(causes) == 1 {
-				return tokens(name, 4*time.Second)(ctx)
+				return tokens(name, ttl)(ctx)
 			}
 			return tokens(name, time.Hour)(ctx)
 		},
@@ -62,12 +72,16 @@ func TestListenResumesAfterACutAndAnExpiry(t *testing.T) {
 			return nil
 		},
 	})
+	if len(causes) == 1 && errors.Is(err, client.ErrUnauthorized) {
+		return err
+	}
 	if want := []string{"1", "2"}; !errors.Is(err, errEnough) || !slices.Equal(got[name], want) || !slices.Equal(got["@me"], want) {
 		t.Fatalf("got %v, then %v", got, err)
 	}
 	if !errors.Is(causes[0], client.ErrUnavailable) || !errors.Is(causes[1], client.ErrUnauthorized) {
 		t.Errorf("causes: %v", causes)
 	}
+	return nil
 }
 
 func TestListenDoesNotLoopOnATokenThatIsBadOrExpired(t *testing.T) {
@@ -83,7 +97,7 @@ func TestListenDoesNotLoopOnATokenThatIsBadOrExpired(t *testing.T) {
 func TestATaskRunsAgainAfterANackAndNotAfterALostAck(t *testing.T) {
 	t.Parallel()
 	ctx, user := patient(t), rand.Text()
-	task := must(connect().AddTask(ctx, client.NewTask{User: user, MaxRetries: new(100)}))
+	task := must(connect().AddTask(ctx, client.NewTask{User: user, MaxRetries: new(100), Retry: &[]time.Duration{200 * time.Millisecond, time.Second}}))
 	thump, cut := cuttable()
 	runs := 0
 	err := thump.Listen(ctx, client.Listener{

@@ -90,6 +90,9 @@ func (c *listenCommand) listen(interrupted context.Context, node *client.Client,
 		Token:    c.tokens(node),
 		OnFrame: func(frame client.Frame) error {
 			connected = true
+			if frame.Type == "cursor" {
+				return nil // it stands for a push that this connection is not to see
+			}
 			if frame.Type == "push" || frame.Type == "task" {
 				if printed++; printed == c.Count {
 					stop() // the task's ack still goes
