@@ -13,12 +13,12 @@ export class Thump {
   /** Listens to a channel, to `"@me"` (pushes to this user) or to `"@all"` (pushes to everyone). */
   subscribe<Data = unknown>(channel: string, options?: SubscribeOptions<Data>): Subscription<Data>;
   /**
-   * Handles each id and revision of a task once. The task is acknowledged when the handler
+   * Handles each revision of a task once. The task is acknowledged when the handler
    * resolves. If it throws, the task is nacked and the next attempt runs the handler again.
    * Tasks with `inbox` go to {@link Thump.inbox} instead.
    */
   onTask<Data = unknown>(handler: (task: Task<Data>) => unknown): Remove;
-  /** Hears that a task was acknowledged, cancelled or replaced, perhaps in another tab. */
+  /** Hears that a task was acknowledged, cancelled, replaced or has expired, perhaps in another tab. */
   onTaskEnd(listener: (end: TaskEnd) => void): Remove;
   /** Keeps the list of the user's unread inbox tasks, the same on every device. */
   inbox<Data = unknown>(options: InboxOptions<Data>): Inbox;
@@ -31,7 +31,10 @@ export class Thump {
 export interface Options {
   /** A JWT. The client stops when it expires, unless there is a `getToken` too. */
   token?: string | null;
-  /** Fetches a JWT: at the start, before each expiry, and again with backoff if it throws. */
+  /**
+   * Fetches a JWT: at the start, before each expiry, and again with backoff if it throws. If the
+   * token is another user's, the client drops all that it had of the last one, and reconnects.
+   */
   getToken?: GetToken;
   /** Hears of trouble that belongs to no subscription and leaves the connection open. */
   onError?: (problem: Problem) => void;
@@ -120,6 +123,8 @@ export interface Push<Data = unknown> {
 export interface Task<Data = unknown> {
   id: string;
   revision: number;
+  /** Tells the task from a later one with the same id. Absent if Thump generated the id. */
+  created_at?: string;
   event?: string;
   attempt: number;
   data: Data;
@@ -128,6 +133,7 @@ export interface Task<Data = unknown> {
 export interface TaskEnd {
   id: string;
   revision: number;
+  created_at?: string;
   /** `done`, `cancelled` (which includes replaced), `dead` (expired), or `unknown`, which may come again. */
   state: string;
 }

@@ -21,18 +21,22 @@ export class Thump {
   /** @type {T.Transport | undefined} */ transport;
   /** @type {T.Problem | undefined} */ #cause;
   /** @type {Map<string, Channel>} */ #channels = new Map();
-  /** @type {Set<T.StateListener>} */ #onState = new Set();
+  /** @type {Set<T.StateListener>} */ #stateListeners = new Set();
   #connection;
   #tasks;
   #justClosed = false;
 
   /** @param {string | URL} url @param {T.Options} options */
   constructor(url, options = {}) {
-    // Vue calls them on a proxy, which has no private fields.
+    // Vue calls the methods on a proxy, which has no private fields.
     for (const name of METHODS) Object.assign(this, { [name]: this[name].bind(this) });
     this.#connection = new Connection(url, options, {
       onURL: (query) => this.#eachChannel((channel) => channel.addTo(query)),
-      onHello: (hello) => this.#greet(hello),
+      onHello: (hello) => this.#connected(hello),
+      onUserChange: () => {
+        this.#eachChannel((channel) => channel.forgetUser());
+        this.#tasks.forgetUser();
+      },
       onFrame: (frame) => this.#receive(frame, options.onError),
       onState: (state, cause) => this.#setState(state, cause),
       onTick: (now) => {
@@ -63,7 +67,7 @@ export class Thump {
 
   /** @param {(end: T.TaskEnd) => void} listener */
   onTaskEnd(listener) {
-    return listen(this.#tasks.onEnd, listener);
+    return listen(this.#tasks.endListeners, listener);
   }
 
   /** @param {T.InboxOptions<any>} options */
@@ -74,7 +78,7 @@ export class Thump {
 
   /** @param {T.StateListener} listener */
   onState(listener) {
-    const remove = listen(this.#onState, listener);
+    const remove = listen(this.#stateListeners, listener);
     call(listener, this.state, this.#cause);
     return remove;
   }
@@ -107,22 +111,22 @@ export class Thump {
     if (state === "closed") this.#eachChannel((channel) => channel.end());
     else if (state !== "open") this.#eachChannel((channel) => channel.disconnected());
     const serious = state === "closed" ? cause?.code !== 1000 : cause?.code === "token";
-    if (cause && serious && !this.#onState.size) report([], cause);
-    emit(this.#onState, (listener) => state === this.state && call(listener, state, cause));
+    if (cause && serious && !this.#stateListeners.size) report([], cause);
+    emit(this.#stateListeners, (listener) => state === this.state && call(listener, state, cause));
   }
 
-  /** @param {{ connection: string, user?: string }} hello */
-  #greet({ connection, user }) {
+  /** @param {{ connection: string }} hello */
+  #connected({ connection }) {
     this.connection = connection;
     this.transport = this.#connection.streaming ? "sse" : "websocket";
     this.#eachChannel((channel) => channel.connected());
-    this.#tasks.connected(user);
+    this.#tasks.check();
     if (this.#connection.state === "open") this.#setState("open");
   }
 
   /** @param {any} frame @param {T.Options["onError"]} onError */
   #receive(frame, onError) {
-    if (this.state === "closed") return; // a post may be answered later
+    if (this.state === "closed") return; // a posted frame may be answered after the close
     const channel = this.#channels.get(frame.channel);
     if (frame.type === "task") this.#tasks.receive(frame);
     else if (frame.type === "task_end") this.#tasks.end(frame);

@@ -6,13 +6,15 @@ import { Stream } from "./stream.js";
 import { backoff, TIMEOUT } from "./timing.js";
 import { Token } from "./token.js";
 
-const QUIET = 25_000; // silence before a ping
-const FINAL = [1003, 1007, 1008, 1009, 4001, 4003];
+const PING_AFTER = 25_000; // so much silence leads to a ping
+const FINAL_CODES = [1003, 1007, 1008, 1009, 4001, 4003];
+const OTHER_USER = { code: 4002, message: "the user has changed" };
 
 /**
  * @typedef {object} Owner
- * @property {(query: URLSearchParams) => void} onURL adds the channels
- * @property {(hello: any) => void} onHello also of a stream that replaces another
+ * @property {(query: URLSearchParams) => void} onURL adds the channels to the URL of a new socket
+ * @property {(hello: any) => void} onHello is also called when one stream replaces another
+ * @property {() => void} onUserChange must drop all that belongs to the user so far
  * @property {(frame: any) => void} onFrame
  * @property {(state: T.State, cause?: T.Problem) => void} onState
  * @property {(now: number) => void} onTick
@@ -21,10 +23,12 @@ const FINAL = [1003, 1007, 1008, 1009, 4001, 4003];
 /** Keeps a WebSocket or an event stream open, with a good token. It knows no channel or task. */
 export class Connection {
   /** @type {T.State} */ state = "connecting";
-  /** @type {string | undefined} none while a stream is being replaced */ id;
+  /** @type {string | undefined} the connection's id; unset while a stream is being replaced */ id;
   /** @type {WebSocket | Stream | undefined} */ #socket;
-  /** @type {(WebSocket | Stream)[]} unheard, and open so that the user stays present */ #replaced =
-    [];
+  /** @type {(WebSocket | Stream)[]} old sockets, which stay open a moment so that the user stays present */
+  #replaced = [];
+  /** @type {string | undefined} the user of the last hello, and empty for an anonymous one */ #user;
+  /** @type {string | undefined} the subject of the last token */ #subject;
   #probe = new Probe(
     () => this.#dial(this.#url, []),
     () => this.#leaveStream(),
@@ -34,18 +38,18 @@ export class Connection {
   #options;
   #owner;
   #running = new AbortController();
-  #ticker = 0;
-  #retry = 0;
-  #turn = 0; // counts the sockets, so that what an earlier one awaited is dropped
+  #tickTimer = 0;
+  #retryTimer = 0;
+  #attempt = 0; // counts the sockets, so that a late token for an earlier one is ignored
   #failures = 0;
-  #expiries = 0;
+  #expiries = 0; // how often in a row the node has called a new token expired
   #suspended = false;
-  #outdated = false; // the stream's URL lacks a change
-  #quiet = QUIET;
+  #outdated = false; // the channels or tokens have changed since the stream's URL was made
+  #pingAfter = PING_AFTER;
   #helloAt = 0; // zero until this socket's hello
   #pingAt = 0;
   #closeReplacedAt = 0;
-  #deadline = Infinity;
+  #deadline = Infinity; // the connection counts as lost unless a frame comes by then
 
   /** @param {string | URL} url @param {T.Options} options @param {Owner} owner */
   constructor(url, options, owner) {
@@ -71,7 +75,7 @@ export class Connection {
     on(globalThis, "pageshow", () => this.#resume());
     on(globalThis.document, "freeze", () => this.#suspend());
     on(globalThis.document, "resume", () => this.#resume());
-    this.#ticker = setInterval(this.tick, 1000);
+    this.#tickTimer = setInterval(this.tick, 1000);
     this.#connect();
   }
 
@@ -83,10 +87,10 @@ export class Connection {
     this.#closeReplaced();
     this.#probe.close();
     if (final) {
-      clearInterval(this.#ticker);
+      clearInterval(this.#tickTimer);
       this.#running.abort();
     } else if (!this.#suspended) {
-      this.#retry = setTimeout(() => this.#connect(), atOnce ? 0 : backoff(this.#failures++));
+      this.#retryTimer = setTimeout(() => this.#connect(), atOnce ? 0 : backoff(this.#failures++));
     }
     this.#setState(final ? "closed" : "waiting", cause);
     this.#requests.abandon();
@@ -97,7 +101,7 @@ export class Connection {
     if (this.state !== "open") return;
     const request = this.#requests.add(frame, onReply);
     const socket = /** @type {WebSocket} */ (this.#socket);
-    if (this.streaming) this.#requests.post(this.#streamURL(), this.token, request);
+    if (this.streaming) this.#requests.post(this.#streamURL(), this.token.value, request);
     else socket.send(JSON.stringify(request));
   }
 
@@ -105,7 +109,7 @@ export class Connection {
   restart() {
     this.#outdated = true;
     this.id = undefined;
-    // A message that is under way leaves out the old stream, and would come back on the new one.
+    // A `send` that is under way excludes only the old stream, and would come back on the new one.
     this.#requests.sent.then(() => {
       if (!this.#outdated || !this.#helloAt || !this.streaming) return;
       this.#detach();
@@ -128,15 +132,30 @@ export class Connection {
 
   async #connect() {
     this.#detach();
-    const turn = this.#turn;
+    const attempt = this.#attempt;
     this.#deadline = Date.now() + TIMEOUT;
     this.#setState("connecting");
     try {
-      await this.token.get();
-      if (turn === this.#turn) this.#open();
+      await this.#getToken();
+      if (attempt === this.#attempt) this.#open();
     } catch (error) {
-      if (turn === this.#turn) this.drop(problem(error));
+      if (attempt === this.#attempt) this.drop(problem(error));
     }
+  }
+
+  /** Starts over at once if the page gives a token of another user than before. */
+  async #getToken() {
+    const token = await this.token.get();
+    const before = this.#subject ?? this.token.subject;
+    this.#subject = this.token.subject;
+    if (this.#subject !== before) this.#changeUser();
+    return token;
+  }
+
+  #changeUser() {
+    this.#user = undefined;
+    this.drop(OTHER_USER, false, true);
+    this.#owner.onUserChange();
   }
 
   #open() {
@@ -178,14 +197,14 @@ export class Connection {
       if (this.#helloAt) this.#replaced.push(socket);
       else socket.close();
     }
-    this.#closeReplaced(2); // the newer may not have its channels yet
-    // The next may be waiting for one of the browser's six connections to a host.
+    this.#closeReplaced(2); // two are kept, since the newer of them may not have had its channels yet
+    // The next socket may be waiting for one of the browser's six connections to a host.
     this.#closeReplacedAt = Date.now() + 3000;
     this.#socket = undefined;
-    this.#turn++;
+    this.#attempt++;
     this.#helloAt = 0;
     this.#deadline = Infinity;
-    clearTimeout(this.#retry);
+    clearTimeout(this.#retryTimer);
   }
 
   #closeReplaced(keep = 0) {
@@ -203,7 +222,7 @@ export class Connection {
         return;
       }
     }
-    let final = FINAL.includes(code) || (code >= 4100 && code < 4200);
+    let final = FINAL_CODES.includes(code) || (code >= 4100 && code < 4200);
     if (code === 4002) final = !this.token.expire() || ++this.#expiries > 4;
     const cause = { code, message: reason || "the connection was lost" };
     this.drop(cause, final, code === 4002 && this.#expiries === 1);
@@ -217,10 +236,15 @@ export class Connection {
 
   /** @param {any} frame */
   #receive(frame) {
-    if (frame.type === "hello") this.#quiet = 1000 * frame.ping || QUIET;
+    if (frame.type === "hello") this.#pingAfter = 1000 * frame.ping || PING_AFTER;
+    else if (!this.#helloAt) return;
     this.#deadline = Infinity;
-    this.#pingAt = Date.now() + this.#quiet;
+    this.#pingAt = Date.now() + this.#pingAfter;
     if (frame.type !== "hello") return this.#requests.receive(frame);
+    // The node may take the user from another claim than `sub`, so it has the last word.
+    const { user = "" } = frame;
+    if (user !== (this.#user ?? user)) return this.#changeUser();
+    this.#user = user;
     this.id = frame.connection;
     this.#helloAt = Date.now();
     this.#closeReplacedAt = this.#helloAt + 1000;
@@ -242,19 +266,18 @@ export class Connection {
 
   async #renew() {
     try {
-      const token = await this.token.get();
-      if (!token) this.drop({ code: 4002, message: "signed out" }, false, true);
-      else if (this.streaming) this.restart();
-      else {
-        this.send({ type: "refresh", token }, (reply) => {
-          if (this.state !== "open") return;
-          if (reply.type === "error") {
-            this.token.expire();
-            this.#owner.onFrame(reply);
-          }
-          this.token.whenDue(this.tick);
-        });
-      }
+      const token = await this.#getToken();
+      if (this.streaming) return this.restart();
+      this.send({ type: "refresh", token }, (reply) => {
+        if (this.state !== "open") return;
+        // The token may be another user's, which only the hello of a new connection tells.
+        if (reply.code === "forbidden") return this.drop(problem(reply), false, true);
+        if (reply.type === "error") {
+          this.token.expire();
+          this.#owner.onFrame(reply);
+        }
+        this.token.whenDue(this.tick);
+      });
     } catch (error) {
       report([this.#options.onError], problem(error));
     }
@@ -267,7 +290,7 @@ export class Connection {
     this.#connect();
   }
 
-  /** @param {boolean} networkChanged */
+  /** Makes sure of the connection, or connects without waiting further. @param {boolean} networkChanged */
   #wake(networkChanged) {
     if (this.state === "waiting" && !this.#suspended) this.#connect();
     if (!this.#helloAt) return;

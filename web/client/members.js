@@ -1,5 +1,4 @@
 /** @import * as T from "../thump.js" */
-import { compare } from "./compare.js";
 import { call } from "./listeners.js";
 
 /** A presence channel's members at one moment, in order of user. The list may be cut. */
@@ -9,7 +8,7 @@ export class Members {
 
   /** @param {T.Member[]} list */
   constructor(list, total = list.length) {
-    this.#list = list.sort((a, b) => compare(a.user, b.user));
+    this.#list = list.sort((a, b) => (a.user < b.user ? -1 : 1));
     this.#total = total;
   }
 
@@ -21,7 +20,7 @@ export class Members {
       : new Members(others, this.#total - 1);
   }
 
-  /** @param {T.SubscribeOptions} listener */
+  /** @param {T.SubscribeOptions} options */
   tell({ onMembers }) {
     const [members, total] = [[...this.#list], this.#total];
     call(onMembers, members, { total, truncated: total > members.length });

@@ -12,6 +12,7 @@ export class Probe {
     this.#onSuccess = onSuccess;
   }
 
+  /** Sets the time of the next try. */
   plan() {
     this.#at = Date.now() + Math.min(4000 * 2 ** this.tries++, 300_000) * (0.5 + Math.random());
   }

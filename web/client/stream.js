@@ -1,4 +1,6 @@
-// Server-Sent Events, read with fetch, which unlike EventSource keeps the token out of the URL.
+// The transport for where WebSockets are blocked: Server-Sent Events one way, and posts the other.
+// Events are read with fetch, which unlike EventSource keeps the token out of the URL.
+import { TIMEOUT } from "./timing.js";
 
 /** The node's frames, behind the part of WebSocket's interface that reads. */
 export class Stream {
@@ -26,19 +28,40 @@ export class Stream {
       const { done, value } = await reader.read();
       if (done) return;
       const events = (rest + value).split("\n\n");
-      rest = events.pop() ?? "";
+      rest = (events.pop() ?? "").replace(/^(:\n)+/, ""); // the node's keepalives are empty comments
+      this.onmessage?.({ data: '{"type":"pong"}' }); // whatever comes shows that the node is there
       for (const event of events) {
         const lines = event.split("\n").filter((line) => line.startsWith("data:"));
-        // An event without data is the node's keepalive.
-        const data = lines.map((line) => line.slice(6)).join("\n") || '{"type":"pong"}';
+        const data = lines.map((line) => line.slice(6)).join("\n");
         if (data.startsWith('{"type":"close"')) this.onclose?.(JSON.parse(data));
-        else this.onmessage?.({ data });
+        else if (data) this.onmessage?.({ data });
       }
     }
   }
 }
 
+/**
+ * Returns the frames that answer this one, or the node's error, or nothing if another try may work.
+ * @param {URL} url @param {string | undefined} token @param {{ type: string }} frame
+ * @returns {Promise<any[] | { error?: object } | undefined>}
+ */
+export async function postFrame(url, token, frame) {
+  try {
+    const response = await fetch(url, {
+      method: "POST",
+      headers: bearer(token),
+      body: JSON.stringify(frame),
+      signal: AbortSignal.timeout(TIMEOUT),
+      keepalive: frame.type === "ack", // the click that acknowledges often leaves the page too
+    });
+    // A 401 passes with the next token. If there is none, the stream closes.
+    return response.status === 401 ? undefined : await response.json();
+  } catch {
+    return undefined;
+  }
+}
+
 /** @param {string} [token] @returns {Record<string, string>} */
-export function bearer(token) {
+function bearer(token) {
   return token ? { Authorization: `Bearer ${token}` } : {};
 }

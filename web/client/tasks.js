@@ -1,33 +1,36 @@
 /** @import * as T from "../thump.js" */
 /** @import { Connection } from "./connection.js" */
-import { compare } from "./compare.js";
 import { call, emit, listen, problem } from "./listeners.js";
 import { RETRY } from "./timing.js";
 
-const REMEMBER = 600_000; // a task that is over, or has no handler
-const CHECK_SIZE = 100; // tasks in a frame, which stays under the node's size limit
+const REMEMBER = 600_000; // how long a task is kept once it is over, or while it has no handler
+const CHECK_SIZE = 100; // so many tasks in a `check` frame stay under the node's size limit
+const ACKS_PER_TICK = 50; // so many repeated acks a second stay under the node's rate limit
 
 /**
  * @typedef {(task: T.Task<any>) => unknown} Handler
- * @typedef {{ handler?: Handler, done: boolean }} Run without its handler once that is removed
- * @typedef {object} Job the newest revision of a task
- * @property {any} task
+ * @typedef {{ handler?: Handler, done: boolean }} Run one call of a handler; `handler` is unset when that is removed
+ * @typedef {{ id: string, created_at?: string, revision: number }} Reference
+ *   names one revision of a task. An id may be used again once its task is removed, and then `created_at` differs
+ * @typedef {object} Entry what the page knows of the newest revision with an id
+ * @property {any} task its `task` frame, or once it has ended, its end
+ * @property {string} [fingerprint] of the `task` frame as it came, since the page may change its data
  * @property {"unread" | "new" | "running" | "nacked" | "acking" | "acked" | "ended"} step
- * @property {number} until when to forget it, or to send its ack again
+ * @property {number} deadline when to forget the entry or, while it is acking, to send the ack again
+ * @property {boolean} [done] the node has stored an ack of it, from this page or another
  * @property {Run[]} [runs]
- * @property {any} [repeat] a frame that is either late or of a new task with the same id
+ * @property {any} [doubtful] a frame with the same id that the node is being asked about
  */
 
 /** The user's tasks: those that handlers work on, and those that wait in the inbox. */
 export class Tasks {
-  /** @type {Set<(end: T.TaskEnd) => void>} */ onEnd = new Set();
+  /** @type {Set<(end: T.TaskEnd) => void>} */ endListeners = new Set();
   /** @type {Set<Handler>} */ #handlers = new Set();
   /** @type {Set<{ onChange: Function }>} */ #inboxes = new Set();
-  /** @type {Map<string, Job>} */ #jobs = new Map();
-  /** @type {string | undefined} */ #user;
+  /** @type {Map<string, Entry>} */ #entries = new Map();
   #connection;
   #checkAt = Infinity;
-  #redraw = 0;
+  #inboxTimer = 0;
 
   /** @param {Connection} connection */
   constructor(connection) {
@@ -38,11 +41,11 @@ export class Tasks {
   addHandler(handler) {
     this.#handlers.add(handler);
     queueMicrotask(() => {
-      for (const job of this.#jobs.values()) this.#offer(job);
+      for (const entry of this.#entries.values()) this.#offer(entry);
     });
     return () => {
       this.#handlers.delete(handler);
-      for (const { runs = [] } of this.#jobs.values()) {
+      for (const { runs = [] } of this.#entries.values()) {
         for (const run of runs) if (run.handler === handler) run.handler = undefined;
       }
     };
@@ -54,26 +57,22 @@ export class Tasks {
     return {
       close: listen(this.#inboxes, { onChange }),
       read: (id) => {
-        const job = this.#jobs.get(id);
-        if (job?.step === "unread") this.#ack(job);
+        const entry = this.#entries.get(id);
+        if (entry?.step === "unread") this.#ack(entry);
       },
     };
   }
 
-  /** @param {string} [user] */
-  connected(user) {
-    if (user !== this.#user) {
-      for (const job of this.#jobs.values()) this.#drop(job, "unknown");
-      this.#jobs.clear();
-    }
-    this.#user = user;
-    this.#check();
+  /** Ends every task on the page, and drops the acks that have yet to be confirmed. */
+  forgetUser() {
+    for (const { task } of this.#entries.values()) this.#drop(task, "unknown");
+    this.#entries.clear();
   }
 
-  /** Asks which tasks ended while the page was not listening. */
-  #check() {
+  /** Asks the node which tasks ended while the page was not listening. */
+  check() {
     this.#checkAt = Infinity;
-    const waiting = [...this.#jobs.values()].filter(({ step }) => step !== "ended");
+    const waiting = [...this.#entries.values()].filter(({ step }) => step !== "ended");
     while (waiting.length) {
       const tasks = waiting.splice(0, CHECK_SIZE).map(({ task }) => reference(task));
       this.#connection.send({ type: "check", tasks }, (reply) => {
@@ -84,116 +83,136 @@ export class Tasks {
 
   /** @param {number} now */
   tick(now) {
-    if (now > this.#checkAt) this.#check();
-    let budget = 50; // stays under the node's rate limit
-    for (const [id, job] of this.#jobs) {
-      if (now < job.until) continue;
-      if (job.step !== "acking") this.#jobs.delete(id);
-      else if (budget-- > 0) this.#ack(job);
+    if (now > this.#checkAt) this.check();
+    let acks = 0;
+    for (const [id, entry] of this.#entries) {
+      if (now < entry.deadline) continue;
+      if (entry.step !== "acking") this.#entries.delete(id);
+      else if (acks++ < ACKS_PER_TICK) this.#ack(entry);
     }
   }
 
   /** @param {any} task */
   receive(task) {
-    const job = this.#jobs.get(task.id);
-    if (!job || task.revision > job.task.revision) this.#start(task);
-    else if (task.revision < job.task.revision || ["acked", "ended"].includes(job.step)) {
-      this.#verify(job, task);
-    } else if (job.step === "acking") this.#ack(job);
-    else if (job.step === "new" || job.step === "nacked") this.#start(task);
+    const entry = this.#entries.get(task.id);
+    if (!entry || compareAge(task, entry.task) > 0) this.#start(task);
+    else if (fingerprint(task) !== entry.fingerprint) this.#startIfCurrent(entry, task);
+    else if (entry.done) this.#connection.send({ type: "ack", ...reference(task) }, () => {});
+    else if (entry.step === "acking") this.#ack(entry);
+    else if (entry.step === "new" || entry.step === "nacked") this.#start(task);
+    else if (entry.step === "ended") this.#startIfCurrent(entry, task);
   }
 
   /** @param {T.TaskEnd} end */
   end(end) {
-    const { id, revision, state } = end;
-    const job = this.#jobs.get(id);
-    if (job?.repeat?.revision === revision) job.repeat = undefined;
-    if (job && revision > job.task.revision) this.#drop(job, "cancelled");
-    else if (job && (revision < job.task.revision || job.step === "ended")) return;
-    if (job?.step === "unread") this.#inboxChanged();
-    if (state === "unknown") this.#jobs.delete(id);
-    else this.#jobs.set(id, { task: end, step: "ended", until: Date.now() + REMEMBER });
-    emit(this.onEnd, (listener) => call(listener, end));
+    const { id, state } = end;
+    const entry = this.#entries.get(id);
+    /** @type {Entry} */
+    const ended = {
+      task: end,
+      step: "ended",
+      deadline: Date.now() + REMEMBER,
+      done: state === "done",
+    };
+    if (entry) {
+      if (entry.doubtful && !compareAge(end, entry.doubtful)) entry.doubtful = undefined;
+      const order = compareAge(end, entry.task);
+      if (order > 0) this.#supersede(entry.task, end);
+      else if (order < 0 || entry.step === "ended") return;
+      else ended.fingerprint = entry.fingerprint;
+      if (entry.step === "unread") this.#inboxChanged();
+    }
+    if (state === "unknown") this.#entries.delete(id);
+    else this.#entries.set(id, ended);
+    emit(this.endListeners, (listener) => call(listener, end));
   }
 
-  /** @param {Job} job @param {string} state */
-  #drop({ task }, state) {
+  /** @param {Reference} task @param {string} state */
+  #drop(task, state) {
     this.end({ ...reference(task), state });
+  }
+
+  /** Ends a task as the node would say: it was replaced, or is no longer on record. @param {Reference} task @param {Reference} next */
+  #supersede(task, next) {
+    this.#drop(task, compare(task.created_at, next.created_at) ? "unknown" : "cancelled");
   }
 
   /** @param {any} task */
   #start(task) {
-    const earlier = this.#jobs.get(task.id);
-    if (earlier && earlier.task.revision !== task.revision) this.#drop(earlier, "cancelled");
-    /** @type {Job} */
-    const job = task.inbox
-      ? { task, step: "unread", until: Infinity }
-      : { task, step: "new", until: Date.now() + REMEMBER };
-    this.#jobs.set(task.id, job);
+    const earlier = this.#entries.get(task.id);
+    /** @type {Entry} */
+    const entry = task.inbox
+      ? { task, step: "unread", deadline: Infinity }
+      : { task, step: "new", deadline: Date.now() + REMEMBER };
+    entry.fingerprint = fingerprint(task);
+    if (earlier && earlier.fingerprint !== entry.fingerprint) this.#supersede(earlier.task, task);
+    this.#entries.set(task.id, entry);
     if (task.inbox) this.#inboxChanged();
-    else this.#offer(job);
+    else this.#offer(entry);
   }
 
-  /** The node answers with an end unless the task is a new one. @param {Job} job @param {any} task */
-  #verify(job, task) {
-    job.repeat = task;
-    this.#connection.send({ type: "check", tasks: [reference(task)] }, ({ type, code }) => {
-      if (job.repeat !== task || !this.#isCurrent(job)) return;
-      if (type === "ok") this.#start(task);
-      // A node that does not know the frame.
-      else if (code === "invalid") this.#connection.send({ type: "ack", ...reference(task) });
+  /**
+   * Takes a frame that is older than the entry, or of a task that has ended. Mostly it is just late,
+   * and the node answers with its end. But after Redis has lost data it may be what the node now has.
+   * @param {Entry} entry @param {any} task
+   */
+  #startIfCurrent(entry, task) {
+    entry.doubtful = task;
+    this.#connection.send({ type: "check", tasks: [reference(task)] }, ({ type }) => {
+      if (type === "ok" && entry.doubtful === task && this.#has(entry)) this.#start(task);
     });
   }
 
-  /** Gives a waiting task to each handler that has not had it. @param {Job} job */
-  #offer(job) {
-    if (job.step !== "new" && job.step !== "running") return;
-    const fresh = [...this.#handlers].filter(
-      (each) => !job.runs?.some((run) => run.handler === each),
+  /** Gives a waiting task to each handler that has not had it. @param {Entry} entry */
+  #offer(entry) {
+    if (entry.step !== "new" && entry.step !== "running") return;
+    const added = [...this.#handlers].filter(
+      (handler) => !entry.runs?.some((run) => run.handler === handler),
     );
-    if (!fresh.length) return;
-    // They take over from the handlers that were removed, which may never finish.
-    const runs = fresh.map((handler) => ({ handler, done: false }));
-    job.runs = [...(job.runs ?? []).filter(({ handler }) => handler), ...runs];
-    Object.assign(job, { step: "running", until: Infinity });
-    for (const run of runs) this.#run(job, run);
+    if (!added.length) return;
+    // These take over from the handlers that were removed, which may never finish.
+    const runs = added.map((handler) => ({ handler, done: false }));
+    entry.runs = [...(entry.runs ?? []).filter(({ handler }) => handler), ...runs];
+    Object.assign(entry, { step: "running", deadline: Infinity });
+    for (const run of runs) this.#run(entry, run);
   }
 
-  /** @param {Job} job @param {Run} run */
-  async #run(job, run) {
-    const waits = () => job.step === "running" && this.#isCurrent(job);
+  /** @param {Entry} entry @param {Run} run */
+  async #run(entry, run) {
+    const isRunning = () => entry.step === "running" && this.#has(entry);
     try {
-      await run.handler?.(job.task);
+      await run.handler?.(entry.task);
       run.done = true;
-      if (waits() && (!job.runs?.includes(run) || job.runs.every(({ done }) => done)))
-        this.#ack(job);
+      const finished = !entry.runs?.includes(run) || entry.runs.every(({ done }) => done);
+      if (isRunning() && finished) this.#ack(entry);
     } catch (error) {
-      if (!waits() || !run.handler) return; // a removed handler leaves the task to the next
-      Object.assign(job, { step: "nacked", until: 0 });
+      if (!isRunning() || !run.handler) return; // a removed handler leaves the task to the next
+      Object.assign(entry, { step: "nacked", deadline: Date.now() + REMEMBER });
       const detail = problem(error).message.slice(0, 200);
-      this.#connection.send({ type: "nack", ...reference(job.task), detail });
+      this.#connection.send({ type: "nack", ...reference(entry.task), detail });
     }
   }
 
-  /** @param {Job} job */
-  #isCurrent(job) {
-    return this.#jobs.get(job.task.id) === job;
+  /** @param {Entry} entry */
+  #has(entry) {
+    return this.#entries.get(entry.task.id) === entry;
   }
 
-  /** @param {Job} job */
-  #ack(job) {
-    if (job.step === "unread") this.#inboxChanged();
-    Object.assign(job, { step: "acking", until: Date.now() + RETRY });
-    this.#connection.send({ type: "ack", ...reference(job.task) }, (reply) => {
-      if (!isTemporary(reply)) Object.assign(job, { step: "acked", until: Date.now() + REMEMBER });
+  /** @param {Entry} entry */
+  #ack(entry) {
+    if (entry.step === "unread") this.#inboxChanged();
+    Object.assign(entry, { step: "acking", deadline: Date.now() + RETRY });
+    this.#connection.send({ type: "ack", ...reference(entry.task) }, (reply) => {
+      if (isTemporary(reply)) return;
+      Object.assign(entry, { step: "acked", deadline: Date.now() + REMEMBER, done: true });
     });
   }
 
   // The timer gathers the many tasks that come with a connect.
   #inboxChanged() {
-    this.#redraw ||= setTimeout(() => {
-      this.#redraw = 0;
-      const unread = [...this.#jobs.values()]
+    this.#inboxTimer ||= setTimeout(() => {
+      this.#inboxTimer = 0;
+      const unread = [...this.#entries.values()]
         .flatMap(({ step, task }) => (step === "unread" ? task : []))
         .sort((a, b) => compare(b.due_at, a.due_at) || compare(a.id, b.id));
       emit(this.#inboxes, ({ onChange }) => call(onChange, [...unread]));
@@ -201,9 +220,28 @@ export class Tasks {
   }
 }
 
-/** @param {{ id: string, revision: number }} task */
-function reference({ id, revision }) {
-  return { id, revision };
+/** @param {Reference} task @returns {Reference} */
+function reference({ id, created_at, revision }) {
+  return { id, created_at, revision };
+}
+
+/** Orders text alike in every locale. @param {any} a @param {any} b */
+function compare(a, b) {
+  return a < b ? -1 : Number(a > b);
+}
+
+/** Orders the revisions that have one id, oldest first. @param {Reference} a @param {Reference} b */
+function compareAge(a, b) {
+  return compare(a.created_at, b.created_at) || a.revision - b.revision;
+}
+
+/**
+ * Returns what the attempts of one revision have in common. That includes their content, because a
+ * Redis that was rolled back gives out a revision's number again.
+ * @param {T.Task} task
+ */
+function fingerprint({ created_at, revision, event, data }) {
+  return JSON.stringify([created_at, revision, event, data]);
 }
 
 /** Says whether a reply is an error that is worth another try. @param {{ code?: string }} reply */
