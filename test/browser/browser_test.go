@@ -1,7 +1,8 @@
 //go:build unix
 
-// Package browser tests the browser client and the console in headless Chromium. The tests are the
-// JavaScript files here; this file starts the nodes that each needs, and runs it with Node.
+// Package browser tests the browser client and the console in headless Chromium, and with the tag long
+// in Firefox too. The tests are the JavaScript files here. The Go files start the nodes that each needs, and
+// run it with Node.
 package browser
 
 import (
@@ -20,26 +21,31 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func TestCluster(t *testing.T) {
+func TestClient(t *testing.T) {
 	t.Parallel()
-	env := withChromium(t)
-	for _, program := range []string{"nginx", "redis-server", "rabbitmq-server", "curl"} {
-		testenv.Program(t, program)
-	}
-	output, url := makeCluster(t)
-	run(t, "cluster.test.js", append(env, "THUMP_URL="+url, "THUMP_TEST_BANNER="+output)...)
+	runClient(t, "client.test.js", withChromium(t))
 }
+
+// runClient runs a file of the client's tests in the browser that env names.
+func runClient(t *testing.T, file string, env []string) {
+	t.Helper()
+	rules := harness.ConfigFlag(t, `channels: [{match: "public:ticker:*", latest: true}]`)
+	node := harness.Single(t, rules, "--retry-interval=300ms", "--max-retries=100", "--history-size=20")
+	other := harness.Single(t, "--task-retention=1s", "--token-user-claim=uid")
+	run(t, file, append(env, "THUMP_URL="+node.URL, "THUMP_TEST_OTHER_URL="+other.URL)...)
+}
+
+// quickConsoleFiles are those of the console's tests that run without the tag long.
+var quickConsoleFiles = []string{"console/access.test.js", "console/playground.test.js"}
+
+func TestConsole(t *testing.T) { runConsole(t, quickConsoleFiles) }
 
 // A console shows all of its node: public:demo, pushes to everyone, connections and tasks.
 // So each file has a node of its own, and runs its tests in turn.
-func TestConsole(t *testing.T) {
+func runConsole(t *testing.T, files []string) {
 	t.Parallel()
 	env := withChromium(t)
 	testenv.Program(t, "curl")
-	files, _ := filepath.Glob("console/*.test.js")
-	if len(files) == 0 {
-		t.Fatal("console/ has no tests")
-	}
 	config := filepath.Join(harness.Root(t), "test", "browser", "console", "keys.yaml")
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".test.js"), func(t *testing.T) {
@@ -50,6 +56,27 @@ func TestConsole(t *testing.T) {
 			run(t, file, slices.Concat(env, []string{"THUMP_URL=" + node.URL, "THUMP_TEST_BANNER=" + node.Log()})...)
 		})
 	}
+}
+
+const pusherApp = `
+channels: [{match: "pusher:7:short.*", history-size: 2}]
+pusher-apps:
+  - {id: 7, key: browser-key, secret: secret-of-the-browser-tests, client-events: true, subscription-count: true,
+     allowed-origins: ["http://%[1]s"], webhook-url: "http://%[1]s/webhook"}
+`
+
+func TestPusher(t *testing.T) {
+	runPusher(t, func(config string) string { return harness.Single(t, config).URL })
+}
+
+// runPusher runs Pusher's own libraries against the URL that start returns for a --config flag.
+func runPusher(t *testing.T, start func(config string) (url string)) {
+	t.Parallel()
+	env := withChromium(t)
+	backend, err := testenv.FreeAddr()
+	testenv.Require(t, err)
+	url := start(harness.ConfigFlag(t, fmt.Sprintf(pusherApp, backend)))
+	run(t, "pusher/libraries.test.js", append(env, "THUMP_URL="+url, "THUMP_TEST_BACKEND=http://"+backend)...)
 }
 
 func TestExamples(t *testing.T) {
@@ -94,46 +121,10 @@ var (
 func run(t *testing.T, file string, env ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "node", "--test-reporter=spec", file)
-	cmd.Env = append(append(os.Environ(), "NO_COLOR=1", "THUMP_API_KEY="+harness.APIKey), env...)
+	cmd.Env = append(append(os.Environ(), "NO_COLOR=1", "THUMP_API_KEY="+harness.APIKey, "THUMP_TOKEN_SECRET="+harness.TokenSecret), env...)
 	output, err := cmd.CombinedOutput()
 	t.Logf("%s", output)
 	if err != nil || !somePassed.Match(output) || !noneSkipped.Match(output) {
 		t.Fatalf("%s did not pass in full: %v", file, err)
 	}
-}
-
-// makeCluster runs the program behind make cluster, and returns what it printed and nginx's URL.
-func makeCluster(t *testing.T) (output, url string) {
-	t.Helper()
-	dir := t.TempDir()
-	if text, err := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "../cluster").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, text)
-	}
-	addr, err := testenv.FreeAddr()
-	testenv.Require(t, err)
-	log, err := os.Create(filepath.Join(dir, "log"))
-	testenv.Require(t, err)
-	defer log.Close()
-	read := func() string {
-		text, _ := os.ReadFile(log.Name())
-		return string(text)
-	}
-
-	cmd := exec.Command(filepath.Join(dir, "cluster"), "-thump", harness.Binary(t), "-listen", addr)
-	cmd.Env, cmd.Stdout, cmd.Stderr = harness.Command(t).Env, log, log
-	cmd.Env = append(cmd.Env, "THUMP_API_KEY="+harness.APIKey)
-	process, err := testenv.StartProcess(cmd)
-	testenv.Require(t, err)
-	t.Cleanup(func() {
-		if err := process.Stop(); err != nil || t.Failed() || strings.Contains(read(), "DATA RACE") {
-			t.Errorf("the cluster (error: %v) logged:\n%s", err, read())
-		}
-	})
-	testenv.Require(t, process.Await(func() error {
-		if output = read(); !strings.Contains(output, "public:demo") {
-			return fmt.Errorf("so far: %s", output)
-		}
-		return nil
-	}))
-	return output, "http://" + addr
 }

@@ -68,9 +68,9 @@ describe("through each proxy", { concurrency: true }, () => {
       await app.run(show);
       await app.run(openInbox);
       const task = await addTask({ user, data: "call" });
-      const letter = await addTask({ user, data: "letter", inbox: true });
+      const notice = await addTask({ user, data: "notice", inbox: true });
       await app.seen("shown", ["call 1"]);
-      await app.seen("unread", ["letter"]);
+      await app.seen("unread", ["notice"]);
       await app.run(() => finish());
       await app.seen("ended", ["done"]);
       await taskBecomes(task.id, "done");
@@ -79,10 +79,12 @@ describe("through each proxy", { concurrency: true }, () => {
       await app.transport("sse");
 
       link.stripsUpgrade = false;
+      await app.skip(7); // the longest wait before a WebSocket is tried again
       await app.transport("websocket");
       await pushes.reaches(app);
-      await app.run((id) => inbox.read(id), letter.id);
-      await taskBecomes(letter.id, "done");
+      await app.skip(2); // the old stream closes
+      await app.run((id) => inbox.read(id), notice.id);
+      await taskBecomes(notice.id, "done");
       await becomes(() => link.connections.size, 1);
       await app.seen("heard", await pushes.stop());
       await app.seen("causes", []);
@@ -159,6 +161,7 @@ describe("when its node fails behind nginx", () => {
         return issue({ user, channels: [user], ttl: notes.causes ? "1h" : 4 });
       }
       window.thump = {};
+      runClock();
       connect(url, { getToken, onError() {} });
     });
     await app.run(subscribe, user);

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { it } from "node:test";
 import { fileURLToPath } from "node:url";
 import { newPage } from "./support/chromium.js";
-import { becomes, publish } from "./support/node.js";
+import { addTask, becomes, publish } from "./support/node.js";
 
 /** Starts an example's backend, and returns the address that it prints. */
 async function serve(t, name) {
@@ -44,8 +44,13 @@ it("chats, with older messages, typing and no echo", async (t) => {
     await shows(ada, all.slice(-lines));
   }
 
+  // The words go again after three seconds, so the page notes that they were there.
+  await bob.getByRole("status").evaluate((status) => {
+    const note = () => Object.assign(window, { typing: window.typing ?? status.textContent });
+    new MutationObserver(note).observe(status, { childList: true });
+  });
   await ada.getByLabel("Message").fill("He");
-  await bob.getByText("ada is typing…").waitFor();
+  await becomes(() => bob.evaluate(() => window.typing), "ada is typing…");
   assert.equal(await ada.getByRole("status").textContent(), "");
 
   await say(ada, "<b>Hello</b>");
@@ -53,6 +58,19 @@ it("chats, with older messages, typing and no echo", async (t) => {
   await say(bob, "Hi");
   await shows(ada, [...all, "ada: <b>Hello</b>", "bob: Hi"]);
   assert(ada.pushes.includes("Hi") && !ada.pushes.includes("<b>Hello</b>"));
+
+  // Each revision of a task for a channel is a push with the task's id.
+  const lines = [...all, "ada: <b>Hello</b>", "bob: Hi"];
+  for (const text of ["Good morning", "Good night"]) {
+    await addTask({
+      id: "greeting",
+      channel: "chat:lobby",
+      replace: true,
+      data: { user: "bot", text },
+    });
+    lines.push(`bot: ${text}`);
+    await shows(ada, lines);
+  }
 });
 
 it("rings a bell on every page until one reads it", async (t) => {

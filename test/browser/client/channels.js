@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { api, becomes, publish, unique } from "../support/node.js";
 import { onBoth, outage, prepare, start } from "./start.js";
 
@@ -16,8 +17,10 @@ export function channelTests() {
     await app.seen("b", ["subscribed", 1, 2]);
     await app.seen("a", ["subscribed", 1]);
     const subscribers = async () => (await api("GET", `/v1/channels/${channel}`)).subscribers;
+    await app.skip(2); // a stream that was replaced closes
     await becomes(subscribers, 1);
     await app.run(() => b.unsubscribe());
+    await app.skip(4);
     await becomes(subscribers, 0);
   });
 
@@ -117,7 +120,7 @@ export function channelTests() {
       await app.run(join, name);
       await app.seen("heard", ["subscribed"]);
     }
-    ada.link.delays = ({ data }) => (data === 1 ? 200 : 0);
+    ada.link.holds = ({ data }) => transport === "sse" && data === 1 && sleep(200);
     await ada.app.run(async () => {
       follow(channel, "other"); // a stream is replaced for it, and gets another id
       await Promise.all([1, 2, 3].map((data) => room.send("client-typing", data)));
@@ -134,6 +137,18 @@ export function channelTests() {
     ]);
     await ada.app.seen("heard", ["subscribed", "all"]);
     await bob.app.seen("heard", ["subscribed", ...typed, "own", "all"]);
+  });
+
+  onBoth("moves its cursor past a push that excludes it", async (t, transport) => {
+    const scene = await start(t, transport);
+    const { app, channel } = scene;
+    await app.run(() => void Object.assign(window, { room: follow(channel) }));
+    await app.seen("heard", ["subscribed"]);
+    const exclude = await app.run(() => thump.connection);
+    const { cursor } = await publish({ channel, data: "own", exclude });
+    await becomes(() => app.run(() => room.cursor), cursor);
+    await outage(scene, () => publish({ channel, data: "next" }));
+    await app.seen("heard", ["subscribed", "subscribed", "next"]);
   });
 
   onBoth("takes a large push whole", async (t, transport) => {

@@ -1,6 +1,7 @@
 // What a browser does to a page: it keeps it for the Back button, hides it, or freezes it.
 import assert from "node:assert/strict";
 import { it } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { IS_FIREFOX } from "../support/browser.js";
 import {
   addTask,
@@ -71,22 +72,24 @@ export function pageTests() {
     await app.run(openInbox);
     const { id } = await addTask({ user, data: "shipped", inbox: true });
     await app.seen("unread", ["shipped"]);
-    link.delays = () => 500;
+    link.holds = () => transport === "sse" && sleep(500);
     const readAndLeave = (id) => {
       inbox.read(id);
       location.replace("/away"); // which keeps nothing of this page
     };
-    // The task may be past its retention by the time the next page has loaded.
-    const done = taskBecomes(id, "done");
-    await Promise.all([done, app.page.waitForNavigation(), app.run(readAndLeave, id)]);
+    await Promise.all([app.page.waitForNavigation(), app.run(readAndLeave, id)]);
+    await taskBecomes(id, "done");
   });
 
   onBoth("keeps its connection in a background tab, with brief tokens", async (t, transport) => {
     const { app, link, user } = await prepare(t, transport, OWN);
     await app.run(() => {
-      const getToken = (claims) => () => issue({ user, ttl: 8, ...claims });
-      connect(url, { getToken: getToken() });
-      follow(user, "heard", { getToken: getToken({ channel: user }) });
+      // By the page's clock each token has eight seconds left. By the node's it has an hour.
+      runClock();
+      skip(3592);
+      const getToken = (name, claims) => () => note(name, true) ?? issue({ user, ...claims });
+      connect(url, { getToken: getToken("tokens") });
+      follow(user, "heard", { getToken: getToken("grants", { channel: user }) });
     });
     await app.seen("heard", ["subscribed"]);
     await app.run(() => {
@@ -101,8 +104,11 @@ export function pageTests() {
       return document.hidden ? notes.ticks.length : Infinity;
     };
     await eventually(async () => assert((await app.run(countTicks)) <= (IS_FIREFOX ? 3 : 0)));
-    const since = Date.now();
-    await eventually(() => assert(Date.now() > since + 8000, "every token of then has expired"));
+    // At one renewal a minute, the test's patience would end first.
+    await app.run(() => void Object.assign(notes, { tokens: [], grants: [] }));
+    for (const name of ["tokens", "grants"]) {
+      await eventually(async () => assert((await app.noted(name)).length >= 4));
+    }
     await publish({ channel: user, data: "later" });
     await app.seen("heard", ["subscribed", "later"]);
     await app.seen("causes", []);

@@ -29,6 +29,32 @@ export function presenceTests() {
     await scenes[1].app.seen("members", [users[2], users[1]]);
   });
 
+  it("stays present while its stream is replaced, and as it moves to a WebSocket", async (t) => {
+    const room = unique("presence:");
+    const [ada, bob] = await Promise.all([start(t, "sse"), start(t)]);
+    await bob.app.run(join, room);
+    await bob.app.seen("sizes", [1]);
+    await ada.app.run(join, room);
+    await bob.app.seen("sizes", [1, 2]);
+
+    // The second channel comes before the first one's stream has its hello, which is then left at once.
+    await ada.app.run(async () => {
+      follow(`${channel}-1`);
+      for (let i = 0; i < 10; i++) await null;
+      follow(`${channel}-2`);
+    });
+    await ada.app.seen("heard", ["subscribed", "subscribed"]);
+    ada.link.stripsUpgrade = false;
+    await ada.app.skip(7); // the longest wait before a WebSocket is tried again
+    await ada.app.transport("websocket");
+    await ada.app.seen("heard", Array(4).fill("subscribed"));
+    await ada.app.skip(2);
+    await becomes(() => ada.link.connections.size, 1);
+    await bob.app.seen("sizes", [1, 2]);
+  });
+}
+
+export function crowdTests() {
   it("says that a list of 1,020 is cut, and has this user in it", async (t) => {
     const room = unique("presence:");
     const others = [];
@@ -46,26 +72,5 @@ export function presenceTests() {
     assert((await app.noted("members")).includes(user));
     others.pop().terminate();
     await app.seen("count", { total: 1019, truncated: true });
-  });
-
-  it("stays present while its stream is replaced, and as it moves to a WebSocket", async (t) => {
-    const room = unique("presence:");
-    const [ada, bob] = await Promise.all([start(t, "sse"), start(t)]);
-    await bob.app.run(join, room);
-    await bob.app.seen("sizes", [1]);
-    await ada.app.run(join, room);
-    await bob.app.seen("sizes", [1, 2]);
-
-    // The second channel comes before the first one's stream has its hello, which is then left at once.
-    await ada.app.run(async () => {
-      follow(`${channel}-1`);
-      for (let i = 0; i < 10; i++) await null;
-      follow(`${channel}-2`);
-    });
-    await ada.app.seen("heard", ["subscribed", "subscribed"]);
-    ada.link.stripsUpgrade = false;
-    await ada.app.transport("websocket");
-    await becomes(() => ada.link.connections.size, 1);
-    await bob.app.seen("sizes", [1, 2]);
   });
 }

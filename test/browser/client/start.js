@@ -3,6 +3,9 @@ import { openApp } from "../support/app.js";
 import { openLink } from "../support/link.js";
 import { becomes, unique } from "../support/node.js";
 
+/** A second node, which removes finished tasks after a second and reads the user from the claim `uid`. */
+export const OTHER_NODE = process.env.THUMP_TEST_OTHER_URL;
+
 /** Runs a test on a WebSocket, and on the stream that a page falls back to. */
 export function onBoth(name, test) {
   for (const transport of ["websocket", "sse"]) {

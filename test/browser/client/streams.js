@@ -59,8 +59,30 @@ export function streamTests() {
     });
     await becomes(() => link.connections.size, 6);
     await app.run(() => void follow(channel));
+    await app.skip(4); // the old stream makes room
     await app.seen("heard", ["subscribed"]);
     await app.seen("causes", []);
+  });
+
+  it("takes a keepalive for a sign of life", async (t) => {
+    const { app, link, channel } = await prepare(t);
+    await app.run(() => {
+      const { read } = ReadableStreamDefaultReader.prototype;
+      ReadableStreamDefaultReader.prototype.read = function () {
+        note("reads", true);
+        return read.call(this);
+      };
+      connect(url, { transport: "sse" });
+      follow(channel);
+    });
+    await app.seen("heard", ["subscribed"]);
+    await app.skip(600);
+    await app.run(() => void Object.assign(notes, { reads: [] }));
+    [...link.connections].at(-1).keepAlive();
+    await app.seen("reads", [true]);
+    await app.skip(11);
+    await publish({ channel, data: 1 });
+    await app.seen("heard", ["subscribed", 1]);
   });
 
   it("resumes a plain EventSource on each channel, and ends it with a disconnect", async (t) => {

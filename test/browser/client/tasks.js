@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import { addTask, api, eventually, getTask, taskBecomes } from "../support/node.js";
-import { onBoth, outage, start } from "./start.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { addTask, api, eventually, getTask, sign, taskBecomes, unique } from "../support/node.js";
+import { OTHER_NODE, onBoth, outage, prepare, start } from "./start.js";
 
 const handle = () => void thump.onTask(({ data }) => note("handled", data));
 
@@ -47,10 +48,6 @@ export function taskTests() {
 
   onBoth("acknowledges a repeat without running the handler", async (t, transport) => {
     const { app, link, user } = await start(t, transport);
-    await app.run(() => {
-      const now = Date.now();
-      Date.now = () => now; // so that no timer sends the ack again
-    });
     link.swallows = ({ type }) => type === "ack" && link.count("sent", "ack") === 1;
     await app.run(handle);
     const { id } = await addTask({ user, data: "once" });
@@ -69,6 +66,8 @@ export function taskTests() {
       link.swallows = () => false;
       link.hides = ({ type }) => type === "task"; // so that no repeat prompts it
     });
+    await app.state("open");
+    await app.skip(4);
     await taskBecomes(id, "done");
     await app.seen("handled", ["once"]);
   });
@@ -121,14 +120,80 @@ export function taskTests() {
     });
   }
 
-  onBoth("runs a task that has the id of one past its retention", async (t, transport) => {
-    const { app, user } = await start(t, transport);
+  onBoth("tells a task from a removed one with its id", async (t, transport) => {
+    const { app, link, user } = await prepare(t, transport, { upstream: OTHER_NODE });
+    await app.run((token) => connect(url, { token }), sign({ uid: user }));
+    await app.run(show);
+    const id = unique("daily-");
+    const ask = (method) => api(method, `/v1/tasks/${id}`, undefined, OTHER_NODE);
+    const removed = () => eventually(() => assert.rejects(ask("GET"), /404/));
+    const add = () => addTask({ user, id, data: "pay", retry: ["1h"] }, OTHER_NODE);
+
+    await add();
+    await app.seen("shown", ["pay 1"]);
+    await app.run(() => finish());
+    await app.seen("shown", []);
+    await removed();
+    const { created_at } = await add();
+    await app.seen("shown", ["pay 1"]);
+
+    // The page misses the end of the second task, and its ack is still under way when the third comes.
+    link.hides = ({ type }) => type === "task_end";
+    const held = {};
+    link.holds = ({ type }) =>
+      type === "ack" && new Promise((send) => Object.assign(held, { send }));
+    await app.run(() => finish());
+    await eventually(() => assert(held.send));
+    await ask("DELETE");
+    await removed();
+    await add();
+    await app.seen("ended", ["done", "unknown"]);
+    await app.seen("shown", ["pay 1"]);
+    assert.equal(link.sent.findLast(({ type }) => type === "ack").created_at, created_at);
+    held.send();
+  });
+
+  onBoth("runs no task again that comes back after a loss of data", async (t, transport) => {
+    const { app, link, user } = await start(t, transport);
     await app.run(handle);
-    const { id } = await addTask({ user, data: "first" });
-    await app.seen("handled", ["first"]);
-    await eventually(() => assert.rejects(getTask(id), /404/));
-    await addTask({ user, id, data: "second" });
-    await app.seen("handled", ["first", "second"]);
+    await app.run(() => void thump.onTaskEnd(({ state }) => note("ended", state)));
+    await addTask({ user, id: user, data: "once", retry: ["1h"] });
+    await app.seen("ended", ["done"]);
+    link.hides = ({ type }) => type === "task_end";
+    const frame = link.received.find(({ type }) => type === "task");
+    const acks = link.count("sent", "ack");
+    link.inject(frame);
+    await eventually(() => assert(link.count("sent", "ack") > acks));
+    await app.seen("handled", ["once"]);
+    if (transport === "sse") return; // the link cannot hide the answer to a post
+    link.inject({ ...frame, data: "another, with the same revision" });
+    await app.seen("handled", ["once", "another, with the same revision"]);
+  });
+
+  onBoth("ends a task that expires in every tab, also one that was away", async (t, transport) => {
+    const here = await start(t, transport);
+    const there = await start(t, transport, { user: here.user });
+    const { user } = here;
+    for (const { app } of [here, there]) await app.run(show);
+    there.link.hides = ({ type }) => type === "task_end";
+    // On a slow machine a task may expire before it is sent, and then it is posted again.
+    for (const plan of [{ retry: ["1h"] }, { max_retries: 0 }]) {
+      let [id, expires] = ["", 0.5];
+      const sent = ({ link }) => link.received.some((f) => f.type === "task" && f.id === id);
+      while (![here, there].every(sent)) {
+        expires *= 2;
+        ({ id } = await addTask({ user, data: "call", expires, ...plan }));
+        await sleep(1000 * expires);
+        await taskBecomes(id, "dead");
+      }
+    }
+    await here.app.seen("shown", []);
+    assert((await there.app.noted("shown")).length >= 2);
+    await outage(there, () => Object.assign(there.link, { hides: () => false }));
+    await there.app.seen("shown", []);
+    for (const { app } of [here, there]) {
+      assert.deepEqual(new Set(await app.noted("ended")), new Set(["dead"]));
+    }
   });
 
   onBoth("drops a task that another tab acknowledged during an outage", async (t, transport) => {
@@ -175,6 +240,8 @@ export function taskTests() {
       await there.app.seen("unread", ["a"]);
       await add("d");
     });
+    await there.app.state("open");
+    await there.app.skip(4); // until the read is sent again
     for (const { app } of [here, there]) await app.seen("unread", ["d"]);
     await here.app.seen("handled", []);
   });

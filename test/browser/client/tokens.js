@@ -27,22 +27,30 @@ export function tokenTests() {
     await app.seen("heard", ["subscribed"]);
   });
 
-  onBoth("renews tokens from a route that takes two seconds", async (t, transport) => {
+  onBoth("renews its tokens early enough for a slow route", async (t, transport) => {
     const { app, link, user } = await prepare(t, transport);
-    await app.run(() => {
-      const slowly = (name, claims) => async () => {
-        await new Promise((resolve) => setTimeout(resolve, 2000));
-        const token = await issue({ user, ttl: 8, ...claims });
-        note(name, Date.now());
-        return token;
-      };
-      connect(url, { getToken: slowly("tokens") });
-      follow(user, "heard", { getToken: slowly("grants", { channel: user }) });
-    });
-    await eventually(async () => {
-      const [first] = await app.noted("grants");
-      assert(Date.now() > first + 8000, "the first tokens have expired");
-    });
+    const exp = Math.floor(Date.now() / 1000) + 3600;
+    const pair = (claims) => [exp, exp + 3600].map((exp) => sign({ sub: user, exp, ...claims }));
+    await app.run(
+      ([exp, tokens, grants]) => {
+        skip(exp - 30 - Date.now() / 1000);
+        const slowly = (name, answers) => async () => {
+          note(name, Math.round(exp - Date.now() / 1000));
+          await null;
+          if (answers.length === 2) skip(2);
+          return answers.shift();
+        };
+        connect(url, { getToken: slowly("tokens", tokens) });
+        follow(user, "heard", { getToken: slowly("grants", grants) });
+      },
+      [exp, pair(), pair({ channel: user })],
+    );
+    await app.seen("heard", ["subscribed"]);
+    // A fifth of their life is less than five seconds and twice the route's two.
+    await app.skip(16);
+    await app.skip(2);
+    await app.seen("tokens", [30, 8]);
+    await app.seen("grants", [28, 8]);
     await publish({ channel: user, data: "later" });
     await app.seen("heard", ["subscribed", "later"]);
     await app.seen("causes", []);
@@ -61,21 +69,6 @@ export function tokenTests() {
     }
   });
 
-  onBoth("resumes a channel whose token ran out", async (t, transport) => {
-    const { app, link, user } = await prepare(t, transport);
-    await app.run(() => {
-      const backend = new Promise((resolve) => Object.assign(window, { mend: resolve }));
-      const first = [() => issue({ user, channel: user, ttl: 4 })];
-      const later = () => backend.then(() => issue({ user, channel: user }));
-      connect(url, { getToken: () => issue({ user }) });
-      follow(user, "heard", { getToken: () => (first.pop() ?? later)() });
-    });
-    await eventually(() => assert(link.received.some(({ reason }) => reason === "expired")));
-    await publish({ channel: user, data: "meanwhile" });
-    await app.run(() => mend());
-    await app.seen("heard", ["subscribed", "subscribed", "meanwhile"]);
-  });
-
   onBoth(
     "asks again for a channel token that was expired, but not for ever",
     async (t, transport) => {
@@ -90,7 +83,10 @@ export function tokenTests() {
         follow("always", "always", { getToken: () => note("asked", true) ?? always });
       }, stale);
       await app.seen("once", ["subscribed"]);
-      await app.seen("always", ["error forbidden"]);
+      await eventually(async () => {
+        await app.skip(0.01); // past the wait before the third try
+        assert.deepEqual(await app.noted("always"), ["error forbidden"]);
+      });
       await app.seen("asked", [true, true, true]);
     },
   );
@@ -148,5 +144,23 @@ export function tokenTests() {
     await api("POST", `/v1/users/${user}/disconnect`);
     await app.state("closed");
     await app.seen("causes", [4003]);
+  });
+}
+
+export function expiryTests() {
+  onBoth("resumes a channel whose token ran out", async (t, transport) => {
+    const { app, link, user } = await prepare(t, transport);
+    await app.run(() => {
+      const backend = new Promise((resolve) => Object.assign(window, { mend: resolve }));
+      const brief = () => issue({ user, channel: user, ttl: 4 });
+      const later = () => backend.then(() => issue({ user, channel: user }));
+      runClock();
+      connect(url, { getToken: () => issue({ user }) });
+      follow(user, "heard", { getToken: () => (notes.heard ? later() : brief()) });
+    });
+    await eventually(() => assert(link.received.some(({ reason }) => reason === "expired")));
+    await publish({ channel: user, data: "meanwhile" });
+    await app.run(() => mend());
+    await app.seen("heard", ["subscribed", "subscribed", "meanwhile"]);
   });
 }

@@ -6,6 +6,7 @@ import {
   api,
   becomes,
   getTask,
+  PATIENCE,
   publish,
   taskBecomes,
   token,
@@ -36,7 +37,7 @@ it("retries one task on a double click, and keeps the rows in place under the po
   const page = await openConsole(t, `tasks?state=dead&user=${user}`, {});
   await button(page, "Retry").nth(2).waitFor();
   await page.clock.install();
-  await page.clock.pauseAt(Date.now() + 1000); // however slow the test, the pointer has just moved
+  await page.clock.pauseAt(Date.now() + 2 * PATIENCE); // however slow the test, the pointer has just moved
   const ids = await taskIds(page);
   await button(page, "Retry").first().click();
   await page.locator("tr[inert]").waitFor();

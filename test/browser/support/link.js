@@ -19,13 +19,13 @@ export async function openLink(t, upstream = NODE) {
     swallows: () => false,
     /** And which of the node's. */
     hides: () => false,
-    /** How many milliseconds a posted frame, or the browser's question before it, is held up. */
-    delays: () => 0,
+    /** A frame of the page's, or the browser's preflight before it, waits for the promise that this returns. */
+    holds: () => {},
     /** The requests that opened a WebSocket or a stream. */
     requests: [],
     sent: [],
     received: [],
-    /** Those that are open, each with `cut`, `close` and `silent`. */
+    /** Those that are open, each with `cut`, `close`, `write` and `silent`. */
     connections: new Set(),
     /** Ends the connections without a word. */
     cut() {
@@ -33,6 +33,10 @@ export async function openLink(t, upstream = NODE) {
     },
     close(code) {
       for (const connection of link.connections) connection.close(code);
+    },
+    /** Gives the page frames, as if from the node. */
+    inject(...frames) {
+      for (const frame of frames) [...link.connections].at(-1).write(JSON.stringify(frame));
     },
     /** Leaves the present connections open, and carries nothing more on them. */
     silence() {
@@ -85,16 +89,22 @@ function watch(link, { url, headers }, page, connection) {
 }
 
 function carry(link, upstream, asked, page) {
-  const connection = { cut: () => page.terminate(), close: (code) => page.close(code) };
+  const connection = {
+    cut: () => page.terminate(),
+    close: (code) => page.close(code),
+    write: (text) => page.send(text),
+  };
   const passes = watch(link, asked, page, connection);
   const protocols = asked.headers["sec-websocket-protocol"]?.split(/, */) ?? [];
   const node = new WebSocket(upstream.replace("http", "ws") + asked.url, protocols);
   node.on("error", () => {}); // a close follows
   node.on("message", (message) => passes(JSON.parse(message)) && page.send(String(message)));
-  page.on("message", (message) => {
+  page.on("message", async (message) => {
     const frame = JSON.parse(message);
     link.sent.push(frame);
-    if (!connection.silent && !link.swallows(frame)) node.send(String(message));
+    if (connection.silent || link.swallows(frame)) return;
+    await link.holds(frame);
+    node.send(String(message));
   });
   node.on("close", (code) => ([1005, 1006].includes(code) ? page.terminate() : page.close(code)));
   page.on("close", () => node.close());
@@ -103,6 +113,8 @@ function carry(link, upstream, asked, page) {
 function stream(link, upstream, asked, page) {
   const connection = {
     cut: () => page.destroy(),
+    write: (text) => page.write(`data: ${text}\n\n`),
+    keepAlive: () => page.write(":\n"),
     close(code) {
       connection.silent = true;
       page.end(`data: {"type":"close","code":${code}}\n\n`);
@@ -131,7 +143,7 @@ async function post(link, upstream, asked, page) {
   const frame = body ? JSON.parse(body) : { type: "preflight" };
   if (body) link.sent.push(frame);
   if (link.swallows(frame)) throw new Error("swallowed");
-  await new Promise((resolve) => setTimeout(resolve, link.delays(frame)));
+  await link.holds(frame);
   const [answer] = await once(forward(upstream, asked).end(body), "response");
   answer.pipe(page.writeHead(answer.statusCode, answer.headers));
 }

@@ -9,18 +9,18 @@ export const { THUMP_URL: NODE, THUMP_API_KEY: KEY, THUMP_TEST_BANNER: BANNER } 
 assert(NODE && KEY, "run these tests with: go test ./test/browser");
 
 /** Bounds every wait. Only a failing test waits that long. */
-export const PATIENCE = 40_000;
+export const PATIENCE = 90_000;
 
-export async function api(method, path, body) {
+export async function api(method, path, body, node = NODE) {
   const headers = { Authorization: `Bearer ${KEY}` };
-  const response = await fetch(NODE + path, { method, headers, body: JSON.stringify(body) });
+  const response = await fetch(node + path, { method, headers, body: JSON.stringify(body) });
   const text = await response.text();
   assert(response.ok, `${method} ${path}: ${response.status} ${text}`);
   return text && JSON.parse(text);
 }
 
-export const publish = (body) => api("POST", "/v1/pushes", body);
-export const addTask = (body) => api("POST", "/v1/tasks", body);
+export const publish = (body, node) => api("POST", "/v1/pushes", body, node);
+export const addTask = (body, node) => api("POST", "/v1/tasks", body, node);
 export const getTask = (id) => api("GET", `/v1/tasks/${encodeURIComponent(id)}`);
 export const token = async (body) => (await api("POST", "/v1/tokens", body)).token;
 export const unique = (prefix) => prefix + randomUUID().slice(0, 8);

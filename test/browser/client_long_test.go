@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && long
 
 package browser
 
@@ -13,10 +13,19 @@ import (
 	"github.com/thump/thump/test/nginx"
 )
 
-func TestClient(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, env []string) {
-		node := harness.Single(t, "--retry-interval=300ms", "--max-retries=100", "--history-size=20", "--task-retention=4s")
-		run(t, "client.test.js", append(env, "THUMP_URL="+node.URL)...)
+func TestClientInFirefox(t *testing.T) {
+	t.Parallel()
+	runClient(t, "client.test.js", withFirefox(t))
+}
+
+func TestClientWithWindowsAndCrowds(t *testing.T) {
+	inEachBrowser(t, func(t *testing.T, env []string) { runClient(t, "client-long.test.js", env) })
+}
+
+func TestPusherBehindAProxy(t *testing.T) {
+	runPusher(t, func(config string) string {
+		cluster := harness.NewCluster(t, config)
+		return nginx.New(t, cluster.Start().Addr, cluster.Start().Addr, cluster.Start().Addr).URL
 	})
 }
 
@@ -44,12 +53,12 @@ func inEachBrowser(t *testing.T, test func(t *testing.T, env []string)) {
 	for name, find := range map[string]func(*testing.T) []string{"chromium": withChromium, "firefox": withFirefox} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, append(find(t), "THUMP_TEST_BROWSER="+name, "THUMP_TOKEN_SECRET="+harness.TokenSecret))
+			test(t, find(t))
 		})
 	}
 }
 
-// withFirefox returns the variable that names the browser.
+// withFirefox returns the variables that name the browser.
 func withFirefox(t *testing.T) []string {
 	t.Helper()
 	needNode(t)
@@ -57,5 +66,5 @@ func withFirefox(t *testing.T) []string {
 	if err != nil {
 		path = testenv.Program(t, "firefox-esr")
 	}
-	return []string{"THUMP_TEST_FIREFOX=" + path}
+	return []string{"THUMP_TEST_BROWSER=firefox", "THUMP_TEST_FIREFOX=" + path}
 }
