@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 
@@ -17,13 +16,13 @@ import (
 )
 
 // openBackend is the one place that knows how a cluster and a single node differ.
-func openBackend(c *Config, p parsed) (node.Backend, error) {
+func (c *Config) openBackend(parts services.Config) (node.Backend, error) {
 	retention := func(target model.Target) store.Retention {
-		rule := p.rules.For(target)
+		rule := parts.Channels.For(target)
 		return store.Retention{Size: rule.HistorySize, Bytes: rule.HistoryBytes, TTL: rule.HistoryTTL}
 	}
 	if c.clustered() {
-		return openCluster(c, retention)
+		return c.openCluster(retention)
 	}
 	file, err := local.OpenFile(c.DataDir, c.Logger)
 	if err != nil {
@@ -42,21 +41,21 @@ func openBackend(c *Config, p parsed) (node.Backend, error) {
 		CloseStores: file.Close,
 	}
 	// Only a backend that was told of someone's coming needs that remembered through a crash.
-	if p.webhooks.Want(events.OfUsers...) || p.webhooks.Want(events.OfOccupancy...) {
+	if parts.Webhooks.Want(events.OfUsers...) || parts.Webhooks.Want(events.OfOccupancy...) {
 		b.Presence = file
 	}
 	return b, nil
 }
 
-func openCluster(c *Config, retention store.Retainer) (node.Backend, error) {
+func (c *Config) openCluster(retention store.Retainer) (node.Backend, error) {
 	stored, err := redis.Dial(c.RedisURL, c.Namespace, c.Logger)
 	if err != nil {
-		return node.Backend{}, fmt.Errorf("--redis-url: %w", err)
+		return node.Backend{}, model.Setting("--redis-url").Wrap(err)
 	}
 	broker, err := mq.Dial(mq.Config{URLs: c.AMQPURLs, Namespace: c.Namespace, Replicate: c.Replicate, Logger: c.Logger})
 	if err != nil {
 		stored.Close()
-		return node.Backend{}, fmt.Errorf("--amqp-url: %w", err)
+		return node.Backend{}, model.Setting("--amqp-url").Wrap(err)
 	}
 	return node.Backend{
 		Backend:     services.Backend{Broker: broker, Histories: stored.Histories(retention), Records: stored, Presence: stored, Timelines: stored.Timelines(c.timelineLimits())},
@@ -79,18 +78,12 @@ func (c *Config) timelineLimits() store.TimelineLimits {
 func (c *Config) checkBackend() error {
 	if !c.clustered() {
 		if c.Replicate {
-			return errors.New("--replicate is for a cluster of RabbitMQ; give --amqp-url too")
+			return model.Setting("--replicate").Errorf("is for a cluster of RabbitMQ; give --amqp-url too")
 		}
 		if info, err := os.Stat(c.DataDir); err == nil && !info.IsDir() {
-			return fmt.Errorf("--data-dir: %s is not a directory", c.DataDir)
+			return model.Setting("--data-dir").Wrap(fmt.Errorf("%s is not a directory", c.DataDir))
 		}
 		return nil
 	}
-	if err := redis.CheckURL(c.RedisURL); err != nil {
-		return fmt.Errorf("--redis-url: %w", err)
-	}
-	if err := mq.CheckURLs(c.AMQPURLs); err != nil {
-		return fmt.Errorf("--amqp-url: %w", err)
-	}
-	return nil
+	return cmp.Or(model.Setting("--redis-url").Wrap(redis.CheckURL(c.RedisURL)), model.Setting("--amqp-url").Wrap(mq.CheckURLs(c.AMQPURLs)))
 }

@@ -1,7 +1,11 @@
 package server
 
 import (
+	"fmt"
 	"log/slog"
+	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -9,6 +13,9 @@ import (
 
 // Config is the settings of a node. Start from [DefaultConfig]. Each field with help is a flag of
 // `thump serve`, and its tags give the flag's default and meaning.
+//
+// A secret loses a last line break. One that is in quotes or is a placeholder such as ${NAME} is
+// refused, and so is one under 16 bytes unless the node listens only on loopback.
 type Config struct {
 	Listen      string `group:"Node" default:"127.0.0.1:8080" help:"Address for clients, and for everything else unless --admin-listen is given."`
 	AdminListen string `group:"Node" placeholder:"ADDRESS" help:"Address that the API, the console and the metrics move to."`
@@ -90,6 +97,52 @@ type Config struct {
 	Logger *slog.Logger `kong:"-"`
 }
 
+// A ChannelRule gives some channels settings of their own.
+type ChannelRule struct {
+	// Match is a pattern. "@me" matches every user's pushes and "@all" everyone's, and "*" neither.
+	Match string
+	// One that is nil follows the field of the same name in [Config].
+	HistorySize  *int
+	HistoryTTL   *time.Duration
+	HistoryBytes *Size
+	// Latest makes the channel a value and not a log: a subscriber that is new or behind gets only the newest push.
+	Latest bool
+	// Occupancy sends events when the channel gets its first subscriber and loses its last.
+	Occupancy bool
+}
+
+// A Key is an API key with limits.
+type Key struct {
+	// Name stands for the key in logs and metrics.
+	Name string
+	// Secrets are what a backend may send. Several are for rotation.
+	Secrets []string
+	// Can lists what the key may do, from push, task, read, control, token and metrics.
+	Can []string
+	// Channels, unless it is nil, limits the key's targets to these patterns. "@me" is every user
+	// and "@all" everyone, and "*" includes neither.
+	Channels []string
+}
+
+// A PusherApp is an app for Pusher's clients and SDKs.
+type PusherApp struct {
+	// ID is digits. The app's channel X is the channel "pusher:<ID>:X".
+	ID string
+	// Key is what clients connect with.
+	Key string
+	// Secrets sign for the backend. Several are for rotation, and the first signs webhooks.
+	Secrets           []string
+	ClientEvents      bool
+	SubscriptionCount bool
+	WebhookURL        string
+	// WebhookEvents has Pusher's names. Nil is all.
+	WebhookEvents []string
+	// AllowedOrigins follows the field of the same name in [Config] if it is nil.
+	AllowedOrigins []string
+	// MaxConnections, unless it is zero, limits the app's connections to each node.
+	MaxConnections int
+}
+
 // DefaultConfig returns the settings of `thump serve` with no flags: a single node on 127.0.0.1:8080.
 func DefaultConfig() Config {
 	var config Config
@@ -109,4 +162,31 @@ func (c *Config) drainDelay() time.Duration {
 		return min(5*time.Second, c.Drain/2)
 	}
 	return 0
+}
+
+// A Size is a number of bytes.
+type Size int64
+
+var (
+	// Helm writes a million as 1e+06, and Kubernetes a mebibyte as Mi.
+	sizeSyntax = regexp.MustCompile(`^(\d{1,12}(?:\.\d+)?(?:e\+\d\d)?) *([a-z]*)$`)
+	sizeUnits  = map[string]float64{
+		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
+		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30,
+	}
+)
+
+// UnmarshalText reads "65536", "64KiB", "1.5MB" and the like, in any case.
+func (s *Size) UnmarshalText(text []byte) error {
+	if parts := sizeSyntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(string(text)))); parts != nil {
+		number, _ := strconv.ParseFloat(parts[1], 64)
+		if unit, ok := sizeUnits[parts[2]]; ok && number*unit < 1<<60 {
+			*s = Size(number * unit)
+			return nil
+		}
+		if len(parts[2]) == 1 && sizeUnits[parts[2]+"ib"] > 0 {
+			return fmt.Errorf("%q could count in 1,000s or 1,024s; write %s%sB or %[2]s%[3]siB", text, parts[1], strings.ToUpper(parts[2]))
+		}
+	}
+	return fmt.Errorf("%q is not a size; write 65536, 64KiB, 16MiB or 1GiB", text)
 }

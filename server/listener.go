@@ -10,31 +10,21 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/thump/thump/internal/model"
 )
 
-// A listener is one address and the HTTP server on it.
-type listener struct {
-	net.Listener
-	http *http.Server
-}
-
-func (c *Config) loadTLS() (*tls.Config, error) {
-	if c.TLSCert == "" {
-		return nil, nil
-	}
-	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-	if err != nil {
-		return nil, fmt.Errorf("cannot load --tls-cert and --tls-key: %w", err)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
-}
-
 // An address is one to listen on, with the flag that gave it.
-type address struct{ flag, address string }
+type address struct {
+	flag     model.Setting
+	hostPort string
+}
 
+// addresses returns the address for clients, and then the API's if that is another.
 func (c *Config) addresses() []address {
 	all := []address{{"--listen", c.Listen}}
 	if c.AdminListen != "" {
@@ -43,30 +33,66 @@ func (c *Config) addresses() []address {
 	return all
 }
 
-func (a address) invalid(cause error) error {
-	return fmt.Errorf(`%s takes a host and a port of this machine, as in "127.0.0.1:8080" or ":8080": %w`, a.flag, cause)
+func (c *Config) checkAddresses() error {
+	for _, a := range c.addresses() {
+		_, port, err := net.SplitHostPort(cmp.Or(a.hostPort, ":0"))
+		if err == nil {
+			_, err = net.LookupPort("tcp", port)
+		}
+		if err != nil {
+			return a.invalid(err)
+		}
+	}
+	return nil
 }
 
-func (a address) listen(secure *tls.Config, logger *slog.Logger) (*listener, error) {
+// onlyLoopback reports that no other machine can reach either listener. It looks up no name, so of
+// names only localhost counts.
+func (c *Config) onlyLoopback() bool {
+	return !slices.ContainsFunc(c.addresses(), func(a address) bool {
+		host, _, _ := net.SplitHostPort(a.hostPort)
+		return !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback()
+	})
+}
+
+func (a address) invalid(cause error) error {
+	return a.flag.Errorf(`takes a host and a port of this machine, as in "127.0.0.1:8080" or ":8080": %w`, cause)
+}
+
+func (a address) listen() (net.Listener, error) {
 	// Pings find dead clients, and timeouts dead backends.
-	socket, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", a.address)
+	socket, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", a.hostPort)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use; stop what listens there, or give another %s", a.address, a.flag)
+		return nil, model.Blame(fmt.Errorf("%s is already in use; stop what listens there, or give another %s", a.hostPort, a.flag), a.flag)
 	}
 	if err != nil {
 		return nil, a.invalid(err)
 	}
-	if secure != nil {
-		socket = tls.NewListener(socket, secure)
+	return socket, nil
+}
+
+// loadTLS returns nil if there is no certificate.
+func (c *Config) loadTLS() (*tls.Config, error) {
+	if c.TLSCert == "" {
+		return nil, nil
 	}
-	return &listener{socket, &http.Server{
+	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	if err != nil {
+		return nil, model.Blame(fmt.Errorf("cannot load --tls-cert and --tls-key: %w", err), "--tls-cert", "--tls-key")
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
+}
+
+func newHTTPServer(handler http.Handler, logger *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       620 * time.Second, // longer than load balancers keep theirs: 600 s in Google Cloud
 		MaxHeaderBytes:    256 << 10,         // room for a token and every channel with its cursor
 		ErrorLog:          log.New(httpLog{logger}, "", 0),
-	}}, nil
+	}
 }
 
 // httpLog takes the complaints of net/http. Anyone on the network can cause a failed handshake.
@@ -79,17 +105,4 @@ func (l httpLog) Write(line []byte) (int, error) {
 	}
 	l.Log(context.Background(), level, "serving HTTP", "error", text)
 	return len(line), nil
-}
-
-func (c *Config) checkAddresses() error {
-	for _, a := range c.addresses() {
-		_, port, err := net.SplitHostPort(cmp.Or(a.address, ":0"))
-		if err == nil {
-			_, err = net.LookupPort("tcp", port)
-		}
-		if err != nil {
-			return a.invalid(err)
-		}
-	}
-	return nil
 }

@@ -6,20 +6,18 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/thump/thump/hub"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/node"
-	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/run"
-	"github.com/thump/thump/internal/session/auth"
-	"github.com/thump/thump/internal/task"
 )
 
 // closeTime is the end of a drain that is kept for answering requests and letting go of the brokers.
@@ -28,7 +26,7 @@ const closeTime = 3 * time.Second
 // A Server is one node.
 type Server struct {
 	config    Config
-	listeners []*listener // the last has the API
+	listeners []net.Listener // the last has the API
 	node      *node.Node
 }
 
@@ -48,50 +46,41 @@ func New(config Config) (*Server, error) {
 
 func (s *Server) open() error {
 	c := &s.config
-	if c.generatesApp() {
-		generated, err := auth.EnsureAppSecrets(c.DataDir)
-		if err != nil {
-			return err
-		}
-		c.fillApp(generated)
+	// Checking first keeps a mistake from leaving a data directory behind. Its warnings come again below.
+	quiet := *c
+	quiet.Logger = slog.New(slog.DiscardHandler)
+	if err := quiet.Check(); err != nil {
+		return err
 	}
-	p, err := c.parse()
+	secure, err := c.loadTLS()
 	if err != nil {
 		return err
 	}
 	for _, a := range c.addresses() {
-		l, err := a.listen(p.tls, c.Logger)
+		l, err := a.listen()
 		if err != nil {
 			return err
 		}
+		if secure != nil {
+			l = tls.NewListener(l, secure)
+		}
 		s.listeners = append(s.listeners, l)
 	}
-	if err := c.fillSecrets(); err != nil {
-		return err
-	}
-	keys, err := c.keys()
-	if err != nil {
-		return err
-	}
-	backend, err := openBackend(c, p)
-	if err != nil {
+
+	if err := c.completeSecrets(ensureSecrets); err != nil {
 		return err
 	}
 	host, _ := os.Hostname()
 	c.NodeName = cmp.Or(c.NodeName, host+"-"+strings.ToLower(model.NewID()[:4]))
-	s.node, err = node.Start(node.Config{
-		Name: c.NodeName, Tokens: c.tokenConfig(), Keys: keys, Origins: p.origins, PusherApps: p.apps,
-		MaxData: int(c.MaxData), MaxInFlight: int(c.MaxInFlight), Log: c.Logger,
-		Hub: hub.Config{
-			PingInterval: c.PingInterval, Compress: c.Compress,
-			MaxMessage: int64(c.MaxClientMessage), MaxUnsent: int64(c.MaxUnsent), MaxUnsentTotal: int64(c.MaxNodeUnsent),
-		},
-		Services: services.Config{
-			Webhooks: p.webhooks, Policy: p.policy, Channels: p.rules,
-			Rules:    task.Rules{RetryInterval: c.RetryInterval, MaxRetries: c.MaxRetries, Retention: c.TaskRetention},
-			MaxTasks: c.maxTasks(), MaxBuffered: min(int64(c.MaxNodeUnsent)/4, 128<<20), MaxTokenTTL: c.MaxTokenTTL, TimelineTTL: c.TimelineTTL,
-		},
-	}, backend)
+	parts, err := c.nodeConfig()
+	if err != nil {
+		return err
+	}
+	backend, err := c.openBackend(parts.Services)
+	if err != nil {
+		return err
+	}
+	s.node, err = node.Start(parts, backend)
 	return err
 }
 
@@ -121,12 +110,15 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	s.config.Logger.Info("listening", "address", s.Addr().String(), "admin_address", s.AdminAddr().String(),
 		"mode", s.node.Mode(), "node", s.config.NodeName, "version", run.Version())
 	failed := make(chan error, len(s.listeners))
+	var servers []*http.Server
 	for i, l := range s.listeners {
-		l.http.Handler = s.node.Handler()
+		handler := s.node.Handler
 		if i < len(s.listeners)-1 {
-			l.http.Handler = s.node.ClientHandler()
+			handler = s.node.ClientHandler
 		}
-		running.Go(func() { failed <- l.http.Serve(l.Listener) })
+		server := newHTTPServer(handler(), s.config.Logger)
+		servers = append(servers, server)
+		running.Go(func() { failed <- server.Serve(l) })
 	}
 	running.Go(func() { s.node.AwaitReady(ctx) })
 
@@ -134,11 +126,11 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	case <-ctx.Done():
 	case err = <-failed:
 	}
-	s.drain()
+	s.drain(servers)
 	return err
 }
 
-func (s *Server) drain() {
+func (s *Server) drain(servers []*http.Server) {
 	c := &s.config
 	ctx, cancel := context.WithTimeout(context.Background(), max(c.Drain, time.Second))
 	defer cancel()
@@ -151,9 +143,9 @@ func (s *Server) drain() {
 		defer close(closed)
 		answering, cancel := context.WithTimeout(ctx, closeTime)
 		defer cancel()
-		for _, l := range s.listeners {
-			if l.http.Shutdown(answering) != nil {
-				_ = l.http.Close()
+		for _, server := range servers {
+			if server.Shutdown(answering) != nil {
+				_ = server.Close()
 			}
 		}
 		s.node.Close()

@@ -6,8 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 	"unicode/utf8"
@@ -15,8 +13,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/thump/thump/internal/cli"
-	"github.com/thump/thump/internal/cli/configfile"
-	"github.com/thump/thump/internal/format/timetext"
 )
 
 type commands struct {
@@ -33,56 +29,6 @@ func newParser(into *commands) *kong.Kong {
 		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(decodeDuration)),
 		kong.KindMapper(reflect.Int, kong.MapperFunc(decodeInt)),
 	)
-}
-
-// bindEnvironment makes each setting of serve a variable too. One that is empty counts as unset,
-// since that is how Compose and systemd pass on a setting that was left out. Only an empty list of
-// public channels means none: taking it for the default would open what was meant to be shut.
-func bindEnvironment(k *kong.Kong) error {
-	for _, command := range k.Model.Children {
-		for _, flag := range command.Flags {
-			if command.Name == "serve" && flag.Name != "check" {
-				flag.Envs = []string{variableOf(flag)}
-				flag.Tag.Envs = flag.Envs
-			}
-		}
-	}
-	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "THUMP_") && value == "" && name != "THUMP_PUBLIC_CHANNELS" {
-			_ = os.Unsetenv(name)
-		}
-	}
-	return nil
-}
-
-func variableOf(flag *kong.Flag) string {
-	return "THUMP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-}
-
-// decodeDuration gives flags the syntax that the API has.
-func decodeDuration(c *kong.DecodeContext, target reflect.Value) error {
-	var text string
-	if err := c.Scan.PopValueInto("duration", &text); err != nil {
-		return err
-	}
-	d, err := timetext.ParseDuration(text)
-	target.SetInt(int64(d))
-	return err
-}
-
-// decodeInt takes Go's literals, as kong does, and what the configuration file takes.
-func decodeInt(c *kong.DecodeContext, target reflect.Value) error {
-	var text string
-	if err := c.Scan.PopValueInto("number", &text); err != nil {
-		return err
-	}
-	if literal, err := strconv.ParseInt(text, 0, 0); err == nil {
-		target.SetInt(literal)
-		return nil
-	}
-	number, err := configfile.ParseInt(text)
-	target.SetInt(int64(number))
-	return err
 }
 
 func main() {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -11,8 +10,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/thump/thump/internal/cli"
-	"github.com/thump/thump/internal/cli/configfile"
-	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/server"
 )
 
@@ -73,21 +71,6 @@ func (c *serveCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	return node.Run(ctx)
 }
 
-// gather completes the settings from the files that they name.
-func (c *serveCommand) gather(parsed *kong.Context) (*configfile.File, error) {
-	file, err := c.readConfig(parsed)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.setUpLogging(); err != nil {
-		return nil, file.Locate(err)
-	}
-	for _, list := range []*[]string{&c.PublicChannels, &c.PresenceChannels, &c.AllowedOrigins, &c.WebhookEvents} {
-		*list = textlist.Tidy(*list)
-	}
-	return file, file.Locate(c.gatherSecrets())
-}
-
 func (c *serveCommand) setUpLogging() error {
 	options := &slog.HandlerOptions{Level: c.LogLevel}
 	switch c.LogFormat {
@@ -96,7 +79,7 @@ func (c *serveCommand) setUpLogging() error {
 	case "json":
 		c.Logger = slog.New(slog.NewJSONHandler(os.Stderr, options))
 	default:
-		return errors.New(`--log-format must be "text" or "json"`)
+		return model.Setting("--log-format").Errorf(`must be "text" or "json"`)
 	}
 	logging.Disable() // the node logs an outage of Redis once, and go-redis at every try
 	return nil

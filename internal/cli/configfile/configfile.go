@@ -3,13 +3,15 @@
 package configfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/thump/thump/internal/model"
 )
 
 // A File is a configuration file whose syntax is good.
@@ -76,21 +78,18 @@ func (f *File) Text(name string) string {
 	return ""
 }
 
-// settingName finds a flag, or an entry of a list with or without one of its fields.
-var settingName = regexp.MustCompile(`--([a-z-]+)|([a-z-]+\[\d+\])(\.[a-z-]+)?`)
-
-// Locate adds a line to an error from checking what Decode read: that of the first setting that the
-// error names, as --max-data or keys[0].can, and that the file gave. Any other error stays as it is.
+// Locate adds a line to a [model.SettingError] from checking what Decode read: that of the first of its
+// settings that the file gave. Any other error stays as it is.
 func (f *File) Locate(err error) error {
-	if err == nil {
-		return nil
+	mistake, ok := errors.AsType[*model.SettingError](err)
+	if !ok {
+		return err
 	}
-	for _, match := range settingName.FindAllStringSubmatch(err.Error(), -1) {
-		flag, entry, field := match[1], match[2], match[3]
-		for _, name := range []string{flag, flag + "-file", entry + field, entry + field + "-file", entry} {
-			if line, given := f.lines[name]; given {
-				return f.errorf(line, "%w", err)
-			}
+	for _, setting := range mistake.Settings {
+		name := strings.TrimPrefix(string(setting), "--")
+		entry, _, _ := strings.Cut(name, ".") // a field that is missing has no line, and its entry does
+		if line := cmp.Or(f.lines[name], f.lines[name+"-file"], f.lines[entry]); line != 0 {
+			return f.errorf(line, "%w", err)
 		}
 	}
 	return err

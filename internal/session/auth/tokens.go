@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/thump/thump/internal/model"
 )
 
 // The two failures of Verify that a client can recover from.
@@ -64,30 +66,30 @@ func (c Config) Check() error {
 	taken := []string{"exp", "iat", "nbf", "aud", "iss", "channel", "info"}
 	switch {
 	case len(c.Secrets) == 0 && c.JWKSURL == "":
-		return errors.New("tokens cannot be verified; give --token-secret or --jwks-url")
+		return model.Blame(errors.New("tokens cannot be verified; give --token-secret or --jwks-url"), "--token-secret", "--jwks-url")
 	case slices.Contains(c.Secrets, ""):
-		return errors.New("--token-secret has an empty entry, which anyone could sign with; remove it")
+		return model.Setting("--token-secret").Errorf("has an empty entry, which anyone could sign with; remove it")
 	case c.MaxTTL < 0:
-		return errors.New("--max-token-ttl must be positive")
+		return model.Setting("--max-token-ttl").Errorf("must be positive")
 	case slices.Contains(taken, c.UserClaim):
-		return fmt.Errorf("--token-user-claim cannot be %q, which has another meaning", c.UserClaim)
+		return model.Setting("--token-user-claim").Errorf("cannot be %q, which has another meaning", c.UserClaim)
 	case slices.Contains(taken, c.ChannelsClaim) || c.ChannelsClaim == c.UserClaim:
-		return fmt.Errorf("--token-channels-claim cannot be %q, which has another meaning", c.ChannelsClaim)
+		return model.Setting("--token-channels-claim").Errorf("cannot be %q, which has another meaning", c.ChannelsClaim)
 	case c.AudienceClaim != "aud" && slices.Contains(append(taken, c.UserClaim, c.ChannelsClaim), c.AudienceClaim):
-		return fmt.Errorf("--token-audience-claim cannot be %q, which has another meaning", c.AudienceClaim)
+		return model.Setting("--token-audience-claim").Errorf("cannot be %q, which has another meaning", c.AudienceClaim)
 	case c.AudienceClaim != "aud" && c.Audience == "":
-		return errors.New("--token-audience-claim needs --token-audience, which is the value that it must have")
+		return model.Setting("--token-audience-claim").Errorf("needs --token-audience, which is the value that it must have")
 	case c.Backdated < 0 || c.Backdated > maxBackdate:
-		return errors.New("--token-backdated may be an hour at most")
+		return model.Setting("--token-backdated").Errorf("may be an hour at most")
 	case c.Backdated > 0 && c.JWKSURL == "":
-		return errors.New("--token-backdated is only for the tokens of a provider; give --jwks-url, or leave it out")
+		return model.Setting("--token-backdated").Errorf("is only for the tokens of a provider; give --jwks-url, or leave it out")
 	case c.JWKSURL == "":
 		return nil
 	case c.Audience == "" || c.Issuer == "":
-		return errors.New("--jwks-url needs --token-audience and --token-issuer, or the provider's tokens for other applications would be accepted")
+		return model.Setting("--jwks-url").Errorf("needs --token-audience and --token-issuer, or the provider's tokens for other applications would be accepted")
 	}
 	if u, err := url.Parse(c.JWKSURL); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return errors.New("--jwks-url must be a URL such as https://id.example.com/.well-known/jwks.json")
+		return model.Setting("--jwks-url").Errorf("must be a URL such as https://id.example.com/.well-known/jwks.json")
 	}
 	return nil
 }
