@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +18,7 @@ type groupCommands struct {
 
 type groupGetCommand struct {
 	Group string `arg:"" help:"The group's name."`
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*groupGetCommand) Help() string {
@@ -30,29 +28,23 @@ func (*groupGetCommand) Help() string {
 }
 
 func (c *groupGetCommand) Run(ctx context.Context) error {
-	return c.use(func(node *client.Client) error {
-		group, err := node.Group(ctx, c.Group)
-		switch {
-		case err != nil:
-			return err
-		case c.JSON:
-			return printJSON(group)
+	return show(c.queryFlags, groupCounts, func(node *client.Client) (client.Group, error) { return node.Group(ctx, c.Group) })
+}
+
+func groupCounts(group client.Group) table {
+	var heading, counts []string
+	for _, state := range slices.Concat(model.States, []model.State{"skipped"}) {
+		if n, given := group.Tasks[string(state)]; given {
+			heading, counts = append(heading, strings.ToUpper(string(state))), append(counts, strconv.Itoa(n))
 		}
-		var heading, counts []string
-		for _, state := range slices.Concat(model.States, []model.State{"skipped"}) {
-			if n, given := group.Tasks[string(state)]; given {
-				heading, counts = append(heading, strings.ToUpper(string(state))), append(counts, strconv.Itoa(n))
-			}
-		}
-		return printTable([][]string{heading, counts})
-	})
+	}
+	return table{heading, counts}
 }
 
 type groupCancelCommand struct {
 	Group string        `arg:"" help:"The group's name."`
 	Close time.Duration `placeholder:"DURATION" help:"Also cancel the tasks that are posted to it in this time."`
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*groupCancelCommand) Help() string {
@@ -63,15 +55,13 @@ func (*groupCancelCommand) Help() string {
 }
 
 func (c *groupCancelCommand) Run(ctx context.Context) error {
-	return c.use(func(node *client.Client) error {
-		switch err := node.CancelGroup(ctx, c.Group, c.Close); {
-		case err != nil:
-			return err
-		case c.JSON:
-			return printJSON(map[string]string{"group": c.Group})
-		case c.Close > 0:
-			return printLine(fmt.Sprintf("Cancelled any tasks of %s, and closed it for %v.", c.Group, c.Close))
+	text := func(any) table {
+		if c.Close > 0 {
+			return sentence("Cancelled any tasks of %s, and closed it for %v.", c.Group, c.Close)
 		}
-		return printLine(fmt.Sprintf("Cancelled any tasks of %s.", c.Group))
+		return sentence("Cancelled any tasks of %s.", c.Group)
+	}
+	return show(c.queryFlags, text, func(node *client.Client) (any, error) {
+		return map[string]string{"group": c.Group}, node.CancelGroup(ctx, c.Group, c.Close)
 	})
 }

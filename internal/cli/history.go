@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 
 	"github.com/thump/thump/client"
@@ -21,8 +22,7 @@ type historyCommand struct {
 	Last    uint   `short:"n" xor:"last" placeholder:"N" help:"The newest N. 20 unless given."`
 	Before  string `xor:"before" placeholder:"CURSOR" help:"Go back from this push."`
 	Since   string `xor:"last,before" placeholder:"CURSOR" help:"All that follow this push."`
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*historyCommand) Help() string {
@@ -35,28 +35,29 @@ Examples:
   thump history room:7 --last 5000 --json | jq -c .data`
 }
 
+var pushListing = listing[client.StoredPush]{
+	none:    "No pushes are kept.",
+	heading: []string{"AT", "CURSOR", "EVENT", "DATA"},
+	cells:   func(p client.StoredPush) []string { return []string{clock(p.At), p.Cursor, p.Event, brief(p.Data)} },
+}
+
 type historyReader func(client.HistoryQuery) (client.History, error)
 
 func (c *historyCommand) Run(ctx context.Context) error {
 	if (c.Channel == "") == (c.User == "") {
 		return errors.New("give either a channel or --user")
 	}
-	return c.use(func(node *client.Client) error {
+	return showList(c.queryFlags, pushListing, func(node *client.Client) iter.Seq2[client.StoredPush, error] {
 		read := func(query client.HistoryQuery) (client.History, error) {
 			if c.User != "" {
 				return node.UserHistory(ctx, c.User, query)
 			}
 			return node.History(ctx, c.Channel, query)
 		}
-		collect := c.backwards
 		if c.Since != "" {
-			collect = c.forwards
+			return itemsOf(c.forwards(read))
 		}
-		pushes, err := collect(read)
-		if err != nil {
-			return err
-		}
-		return c.print(pushes)
+		return itemsOf(c.backwards(read))
 	})
 }
 
@@ -86,10 +87,4 @@ func (c *historyCommand) backwards(read historyReader) (pushes []client.StoredPu
 		before, left = pushes[0].Cursor, left-uint(len(page.Pushes))
 	}
 	return pushes, nil
-}
-
-func (c *historyCommand) print(pushes []client.StoredPush) error {
-	return printList(c.outputFlags, pushes, "No pushes are kept.", []string{"AT", "CURSOR", "EVENT", "DATA"}, func(p client.StoredPush) []string {
-		return []string{clock(p.At), p.Cursor, p.Event, brief(p.Data)}
-	})
 }

@@ -45,7 +45,7 @@ type lineRun struct {
 
 func (r *lineRun) publish(ctx context.Context, asText bool) error {
 	r.lines, r.room = make(chan line, codec.MaxBatch), semaphore.NewWeighted(codec.MaxBody)
-	go r.read(ctx, asText) // not waited for: nothing can interrupt a read of standard input
+	go r.read(ctx, asText) // it is not waited for, since nothing can interrupt a read of standard input
 
 	err := r.sendAll(ctx)
 	r.showProgress("")

@@ -126,11 +126,3 @@ func (f *nodeFlags) useConfig(config client.Config, do func(*client.Client) erro
 	}
 	return err
 }
-
-// change runs a request that has no answer, and says that it is done.
-func (f *nodeFlags) change(done string, do func(*client.Client) error) error {
-	if err := f.use(do); err != nil {
-		return err
-	}
-	return printLine(done)
-}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/thump/thump/client"
 )
@@ -18,8 +17,7 @@ type publishCommand struct {
 	Exclude      string   `placeholder:"CONNECTION" help:"Leave out the connection with this id, from its hello."`
 	Lines        bool     `xor:"lines" help:"Read standard input, and send each line as the data of one push. With --id, a line's id is ID:NUMBER."`
 	Volatile     bool     `help:"Skip history: no cursor, no duplicate check, at most once."`
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*publishCommand) Help() string {
@@ -48,20 +46,14 @@ func (c *publishCommand) Run(ctx context.Context) error {
 	}
 	one := c.push(channel)
 	one.Data = data
-	return c.use(func(node *client.Client) error {
-		var receipt client.Receipt
+	return show(c.queryFlags, c.describe, func(node *client.Client) (client.Receipt, error) {
 		switch {
 		case users != nil:
-			receipt, err = node.PublishToUsers(ctx, users, one)
+			return node.PublishToUsers(ctx, users, one)
 		case channels != nil:
-			receipt, err = node.PublishToChannels(ctx, channels, one)
-		default:
-			receipt, err = node.Publish(ctx, one)
+			return node.PublishToChannels(ctx, channels, one)
 		}
-		if err != nil {
-			return err
-		}
-		return c.print(receipt)
+		return node.Publish(ctx, one)
 	})
 }
 
@@ -76,18 +68,14 @@ func (c *publishCommand) lists() (users, channels []string, err error) {
 	return users, channels, err
 }
 
-func (c *publishCommand) print(receipt client.Receipt) (err error) {
+func (c *publishCommand) describe(receipt client.Receipt) table {
 	switch {
-	case c.JSON:
-		return printJSON(receipt)
 	case receipt.Duplicate:
-		_, err = fmt.Printf("Already published %s; nothing was sent.\n", receipt.ID)
+		return sentence("Already published %s; nothing was sent.", receipt.ID)
 	case c.toList:
-		_, err = fmt.Printf("Published %s to %s.\n", receipt.ID, count(receipt.Count, "target", "targets"))
-	default:
-		_, err = fmt.Printf("Published %s.\n", receipt.ID)
+		return sentence("Published %s to %s.", receipt.ID, count(receipt.Count, "target", "targets"))
 	}
-	return err
+	return sentence("Published %s.", receipt.ID)
 }
 
 func (c *publishCommand) push(channel string) client.Push {
@@ -102,7 +90,7 @@ func (c *publishCommand) runLines(ctx context.Context) error {
 	if data != fromStdin {
 		return errors.New("--lines reads standard input and takes no DATA; for a file, write --lines < FILE")
 	}
-	// With the client's full patience, so that a long run outlasts a node's restart.
+	// Zero is the client's default number of retries, so that a long run outlasts a node's restart.
 	return c.useWithRetries(0, func(node *client.Client) error {
 		run := lineRun{node: node, template: c.push(channel), json: c.JSON}
 		return run.publish(ctx, c.Text)

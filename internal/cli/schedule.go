@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
+	"iter"
 	"time"
 
 	"github.com/thump/thump/client"
@@ -22,8 +22,7 @@ type schedulePutCommand struct {
 	Cron string `required:"" placeholder:"LINE" help:"Five fields or @every and a duration, in single quotes."`
 	TZ   string `name:"tz" placeholder:"ZONE" help:"The IANA zone of the five fields. UTC unless given."`
 	taskFlags
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*schedulePutCommand) Help() string {
@@ -44,30 +43,22 @@ func (c *schedulePutCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.use(func(node *client.Client) error {
-		schedule, err := node.PutSchedule(ctx, client.NewSchedule{ID: c.ID, Cron: c.Cron, Zone: c.TZ, Task: task, Users: users})
-		if err != nil {
-			return err
-		}
-		return c.printSchedule(schedule)
+	return show(c.queryFlags, scheduleFacts, func(node *client.Client) (client.Schedule, error) {
+		return node.PutSchedule(ctx, client.NewSchedule{ID: c.ID, Cron: c.Cron, Zone: c.TZ, Task: task, Users: users})
 	})
 }
 
-func (f outputFlags) printSchedule(s client.Schedule) error {
-	if f.JSON {
-		return printJSON(s)
-	}
-	rows := [][]string{{"Id", s.ID}, {"Cron", s.Cron}, {"Zone", s.Zone}, {"Task", brief(s.Task)}}
+func scheduleFacts(s client.Schedule) table {
+	rows := table{{"Id", s.ID}, {"Cron", s.Cron}, {"Zone", s.Zone}, {"Task", brief(s.Task)}}
 	for _, at := range s.Next {
 		rows = append(rows, []string{"Next", moment(at)})
 	}
-	return printTable(rows)
+	return rows
 }
 
 type scheduleGetCommand struct {
 	ID string `arg:"" help:"The schedule's id."`
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*scheduleGetCommand) Help() string {
@@ -77,18 +68,11 @@ func (*scheduleGetCommand) Help() string {
 }
 
 func (c *scheduleGetCommand) Run(ctx context.Context) error {
-	return c.use(func(node *client.Client) error {
-		schedule, err := node.Schedule(ctx, c.ID)
-		if err != nil {
-			return err
-		}
-		return c.printSchedule(schedule)
-	})
+	return show(c.queryFlags, scheduleFacts, func(node *client.Client) (client.Schedule, error) { return node.Schedule(ctx, c.ID) })
 }
 
 type scheduleListCommand struct {
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*scheduleListCommand) Help() string {
@@ -97,27 +81,20 @@ func (*scheduleListCommand) Help() string {
   thump schedule list`
 }
 
+var scheduleListing = listing[client.Schedule]{
+	none:    "There are no schedules.",
+	heading: []string{"ID", "CRON", "ZONE", "NEXT", "TASK"},
+	cells: func(s client.Schedule) []string {
+		next := "-"
+		if len(s.Next) > 0 {
+			next = relative(s.Next[0])
+		}
+		return []string{s.ID, s.Cron, s.Zone, next, brief(s.Task)}
+	},
+}
+
 func (c *scheduleListCommand) Run(ctx context.Context) error {
-	return c.use(func(node *client.Client) error {
-		var rows [][]string // and not the schedules, whose tasks may be large
-		for s, err := range node.Schedules(ctx) {
-			if err == nil && c.JSON {
-				err = printJSON(s)
-			}
-			if err != nil {
-				return err
-			}
-			next := "-"
-			if len(s.Next) > 0 {
-				next = relative(s.Next[0])
-			}
-			rows = append(rows, []string{s.ID, s.Cron, s.Zone, next, brief(s.Task)})
-		}
-		if c.JSON {
-			return nil
-		}
-		return printList(c.outputFlags, rows, "There are no schedules.", []string{"ID", "CRON", "ZONE", "NEXT", "TASK"}, slices.Clone)
-	})
+	return showList(c.queryFlags, scheduleListing, func(node *client.Client) iter.Seq2[client.Schedule, error] { return node.Schedules(ctx) })
 }
 
 type scheduleDeleteCommand struct {
@@ -132,10 +109,5 @@ func (*scheduleDeleteCommand) Help() string {
 }
 
 func (c *scheduleDeleteCommand) Run(ctx context.Context) error {
-	return c.use(func(node *client.Client) error {
-		if err := node.DeleteSchedule(ctx, c.ID); err != nil {
-			return err
-		}
-		return printLine("Deleted " + c.ID + ". The tasks that it has made stay.")
-	})
+	return c.change("Deleted "+c.ID+". The tasks that it has made stay.", func(node *client.Client) error { return node.DeleteSchedule(ctx, c.ID) })
 }

@@ -41,14 +41,14 @@ func (c *statusCommand) Run(ctx context.Context) error {
 		if r.Status, err = node.Status(ctx); err != nil {
 			return err
 		}
-		if r.Brokers["redis"] != "down" { // the list is kept there
+		if r.Brokers["redis"] != "down" { // the list of nodes is kept in Redis
 			r.Nodes, listing = node.Nodes(ctx)
 		}
 		slices.SortFunc(r.Nodes, func(a, b client.Node) int { return strings.Compare(a.ID, b.ID) })
 		if c.JSON {
 			err = printJSON(r)
 		} else {
-			err = r.print()
+			err = r.facts().print()
 		}
 		if r.Status.Status != "ready" {
 			err = errors.Join(err, fmt.Errorf("the node is %s; its log says why", r.Status.Status))
@@ -67,8 +67,7 @@ func (c *statusCommand) probe(ctx context.Context) error {
 		if err := node.Ready(ctx); err != nil {
 			return err
 		}
-		_, err := fmt.Println("ready")
-		return err
+		return printLine("ready")
 	})
 }
 
@@ -77,8 +76,8 @@ type report struct {
 	Nodes []client.Node `json:"nodes,omitempty"`
 }
 
-func (r report) print() error {
-	facts := [][]string{{"Status", r.Status.Status}, {"Mode", r.Mode}, {"Answered by", r.Node}, {"Time zones", r.TZData}}
+func (r report) facts() table {
+	facts := table{{"Status", r.Status.Status}, {"Mode", r.Mode}, {"Answered by", r.Node}, {"Time zones", r.TZData}}
 	var brokers, tasks []string
 	for _, name := range slices.Sorted(maps.Keys(r.Brokers)) {
 		brokers = append(brokers, name+" "+r.Brokers[name])
@@ -93,11 +92,11 @@ func (r report) print() error {
 		facts = append(facts, []string{"Tasks", strings.Join(tasks, ", ")})
 	}
 	if len(r.Nodes) == 0 {
-		return printTable(facts)
+		return facts
 	}
 
 	// A row with no cells ends the columns above it.
-	rows := slices.Concat(facts, [][]string{nil, {"NODE", "CONNECTIONS", "CHANNELS", "PUSHES/S", "DELIVERIES/S", "STARTED", "VERSION"}})
+	rows := slices.Concat(facts, table{nil, {"NODE", "CONNECTIONS", "CHANNELS", "PUSHES/S", "DELIVERIES/S", "STARTED", "VERSION"}})
 	for _, n := range r.Nodes {
 		if n.Draining {
 			n.ID += " (draining)"
@@ -107,5 +106,5 @@ func (r report) print() error {
 			fmt.Sprintf("%.1f", n.PushesPerSecond), fmt.Sprintf("%.1f", n.DeliveriesPerSecond), relative(n.StartedAt), n.Version,
 		})
 	}
-	return printTable(rows)
+	return rows
 }

@@ -57,8 +57,7 @@ type taskAddCommand struct {
 	At      string        `xor:"due" placeholder:"TIME" help:"When it is due, such as 2027-01-31T09:00:00+01:00."`
 	TZ      string        `name:"tz" placeholder:"ZONE" help:"An IANA zone, such as Europe/Berlin, which lets --at go without an offset."`
 	Replace bool          `help:"Restart the task with this --id, whatever its state."`
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*taskAddCommand) Help() string {
@@ -82,19 +81,19 @@ func (c *taskAddCommand) Run(ctx context.Context) error {
 	if spec.At, err = c.dueAt(); err != nil {
 		return err
 	}
-	return c.use(func(node *client.Client) error {
-		if users != nil {
-			return c.addForUsers(ctx, node, users, spec)
+	if users != nil {
+		text := func(r client.GroupReceipt) table {
+			return sentence("Accepted %s, in the group %s.", count(r.Count, "task", "tasks"), r.Group)
 		}
-		task, err := node.AddTask(ctx, spec)
-		if err != nil {
-			return err
-		}
-		if task.Duplicate && c.ID != "" && !c.JSON {
+		return show(c.queryFlags, text, func(node *client.Client) (client.GroupReceipt, error) { return node.AddTaskForUsers(ctx, users, spec) })
+	}
+	text := func(task client.Task) table {
+		if task.Duplicate && c.ID != "" {
 			fmt.Fprintln(os.Stderr, "This id is on record, so nothing changed. Add --replace to restart the task.")
 		}
-		return c.printTasks(task)
-	})
+		return taskTable(task)
+	}
+	return show(c.queryFlags, text, func(node *client.Client) (client.Task, error) { return node.AddTask(ctx, spec) })
 }
 
 func (c *taskAddCommand) dueAt() (at time.Time, err error) {
@@ -113,15 +112,4 @@ func (c *taskAddCommand) dueAt() (at time.Time, err error) {
 		return at, fmt.Errorf("--at %w", err)
 	}
 	return at, nil
-}
-
-func (c *taskAddCommand) addForUsers(ctx context.Context, node *client.Client, users []string, spec client.NewTask) error {
-	receipt, err := node.AddTaskForUsers(ctx, users, spec)
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(receipt)
-	}
-	return printLine(fmt.Sprintf("Accepted %s, in the group %s.", count(receipt.Count, "task", "tasks"), receipt.Group))
 }

@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"iter"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/thump/thump/client"
+	"github.com/thump/thump/internal/cli/textlist"
 )
 
 type userCommands struct {
@@ -27,22 +32,16 @@ type userArgument struct {
 
 type userGetCommand struct {
 	userArgument
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (c *userGetCommand) Run(ctx context.Context) error {
-	return c.use(func(node *client.Client) error {
-		user, err := node.User(ctx, c.User)
-		switch {
-		case err != nil:
-			return err
-		case c.JSON:
-			return printJSON(user)
-		}
-		yes := map[bool]string{true: "yes", false: "no"}
-		return printTable([][]string{{"User", user.Name}, {"Online", yes[user.Online]}, {"Connections", strconv.Itoa(user.Connections)}, {"Core", yes[user.Core]}})
-	})
+	return show(c.queryFlags, userFacts, func(node *client.Client) (client.User, error) { return node.User(ctx, c.User) })
+}
+
+func userFacts(user client.User) table {
+	yes := map[bool]string{true: "yes", false: "no"}
+	return table{{"User", user.Name}, {"Online", yes[user.Online]}, {"Connections", strconv.Itoa(user.Connections)}, {"Core", yes[user.Core]}}
 }
 
 type userDisconnectCommand struct {
@@ -66,4 +65,88 @@ type userUnsubscribeCommand struct {
 
 func (c *userUnsubscribeCommand) Run(ctx context.Context) error {
 	return c.change("Removed "+c.User+" from "+c.Channel+".", func(node *client.Client) error { return node.Unsubscribe(ctx, c.User, c.Channel) })
+}
+
+type timelineCommand struct {
+	userArgument
+	From string `placeholder:"WHEN" help:"Leave out what is earlier: a time with its offset, or how long ago, as in 2h."`
+	To   string `placeholder:"WHEN" help:"Leave out what is later."`
+	queryFlags
+}
+
+func (*timelineCommand) Help() string {
+	return `Examples:
+
+  thump timeline 42
+  thump timeline 42 --from 30m
+  thump timeline 42 --from 2027-01-31T10:00:00+01:00 --to 2027-01-31T10:05:00+01:00`
+}
+
+func (c *timelineCommand) Run(ctx context.Context) error {
+	from, badFrom := parseWhen("--from", c.From)
+	to, badTo := parseWhen("--to", c.To)
+	if err := cmp.Or(badFrom, badTo); err != nil {
+		return err
+	}
+	return showList(c.queryFlags, timelineListing, func(node *client.Client) iter.Seq2[client.TimelineEntry, error] {
+		return itemsOf(node.Timeline(ctx, c.User, from, to))
+	})
+}
+
+var timelineListing = listing[client.TimelineEntry]{
+	none:    "Nothing is on record.",
+	heading: []string{"AT", "CONNECTION", "TYPE", "DETAIL"},
+	cells:   timelineRow,
+}
+
+func timelineRow(e client.TimelineEntry) []string {
+	details := []string{e.Node, e.Transport, e.UserAgent, e.Channel, e.Reason}
+	if e.Code != 0 {
+		details = slices.Insert(details, 0, strconv.Itoa(e.Code))
+	}
+	return []string{clock(e.At), e.Connection, e.Type, strings.Join(textlist.Tidy(details), ", ")}
+}
+
+type coreCommands struct {
+	Add    coreAddCommand    `cmd:"" help:"Mark a user as core."`
+	Remove coreRemoveCommand `cmd:"" help:"Unmark a user."`
+	List   coreListCommand   `cmd:"" help:"Print the core users, one a line."`
+}
+
+func (*coreCommands) Help() string {
+	return `Examples:
+
+  thump core add 42
+  thump core list`
+}
+
+type coreAddCommand struct {
+	userArgument
+	nodeFlags
+}
+
+func (c *coreAddCommand) Run(ctx context.Context) error {
+	return c.change(c.User+" is a core user.", func(node *client.Client) error { return node.SetCoreUser(ctx, c.User, true) })
+}
+
+type coreRemoveCommand coreAddCommand
+
+func (c *coreRemoveCommand) Run(ctx context.Context) error {
+	return c.change(c.User+" is not a core user.", func(node *client.Client) error { return node.SetCoreUser(ctx, c.User, false) })
+}
+
+type coreListCommand struct{ nodeFlags }
+
+func (c *coreListCommand) Run(ctx context.Context) error {
+	return c.use(func(node *client.Client) error {
+		for user, err := range node.CoreUsers(ctx) {
+			if err != nil {
+				return err
+			}
+			if err := printLine(user); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

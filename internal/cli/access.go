@@ -1,15 +1,36 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/thump/thump/client"
 	"github.com/thump/thump/internal/cli/textlist"
 )
+
+type keyCommand struct {
+	queryFlags
+}
+
+func (*keyCommand) Help() string {
+	return `Examples:
+
+  thump key --api-key-file /run/secrets/orders`
+}
+
+func (c *keyCommand) Run(ctx context.Context) error {
+	return show(c.queryFlags, keyFacts, func(node *client.Client) (client.Key, error) { return node.Key(ctx) })
+}
+
+func keyFacts(key client.Key) table {
+	return table{{"Name", key.Name}, {"Can", strings.Join(key.Can, ", ")}, {"Channels", cmp.Or(strings.Join(key.Channels, ", "), "no limit")}}
+}
 
 type tokenCommand struct {
 	User     string         `arg:"" help:"The token's sub."`
@@ -18,8 +39,7 @@ type tokenCommand struct {
 	Send     []string       `placeholder:"PATTERN" help:"Where the client may send to other subscribers. With --channel, that channel."`
 	Info     string         `placeholder:"JSON" help:"Shown to the members of presence channels."`
 	TTL      *time.Duration `name:"ttl" help:"How long it lasts. An hour unless given, or the node's --max-token-ttl if that is less."`
-	outputFlags
-	nodeFlags
+	queryFlags
 }
 
 func (*tokenCommand) Help() string {
@@ -43,15 +63,39 @@ func (c *tokenCommand) Run(ctx context.Context) error {
 	case c.Info != "":
 		return errors.New(`--info is not valid JSON; write it like '{"name":"Ada"}'`)
 	}
-	return c.use(func(node *client.Client) error {
+	type answer struct {
+		Token string `json:"token"`
+	}
+	return show(c.queryFlags, func(a answer) table { return table{{a.Token}} }, func(node *client.Client) (answer, error) {
 		token, err := node.Token(ctx, grant)
-		switch {
-		case err != nil:
+		return answer{token}, err
+	})
+}
+
+type consoleCommand struct {
+	nodeFlags
+}
+
+func (*consoleCommand) Help() string {
+	return `The link signs in with this command's key, once and within ten minutes. Only the node that made it knows it,
+so in a cluster name one node with --url.
+
+Examples:
+
+  thump console
+  thump console --url http://10.0.0.7:8081 --api-key-file /run/secrets/support`
+}
+
+func (c *consoleCommand) Run(ctx context.Context) error {
+	return c.use(func(node *client.Client) error {
+		link, err := node.ConsoleLink(ctx)
+		if err != nil {
 			return err
-		case c.JSON:
-			return printJSON(map[string]string{"token": token})
 		}
-		_, err = fmt.Println(token)
-		return err
+		// A key with channels may not ask, and goes without the advice.
+		if status, _ := node.Status(ctx); status.Mode == "cluster" {
+			fmt.Fprintln(os.Stderr, "Only the node that made this link knows it. If the address is a load balancer's, name one node with --url.")
+		}
+		return printLine(link)
 	})
 }
