@@ -13,6 +13,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/due"
 	"github.com/thump/thump/internal/store/local"
 )
 
@@ -49,9 +50,9 @@ func startMixed(t *testing.T) (m *Membership, s *oldStore, killOld func()) {
 			tx.Put(lease{Node: Node{ID: "web1", Version: "v1.0"}, Until: tx.Now.Add(run.Timers.Lease)})
 		})
 	})
-	reaper.Every(monitor.Loop("reaper"), time.Second, nil, func(ctx context.Context) error {
-		return m.ReapExpired(ctx, func(context.Context, string) error { return nil })
-	})
+	janitor := due.NewJanitor(monitor)
+	janitor.Add(m.LeaseExpiry(func(context.Context, string) error { return nil }))
+	t.Cleanup(janitor.Close)
 	t.Cleanup(func() {
 		old.Stop()
 		reaper.Stop()

@@ -8,6 +8,7 @@ import (
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/due"
 )
 
 const (
@@ -113,23 +114,23 @@ func (m *Membership) readLeases(ctx context.Context) (leases map[string]*lease, 
 	return leases, clock, err
 }
 
-// ReapExpired retires the leases that have run out, and has release remove the records of each.
-// Any node may, and several at once.
-func (m *Membership) ReapExpired(ctx context.Context, release func(ctx context.Context, leaseID string) error) error {
-	if !m.steady() {
-		return nil
-	}
-	return m.leases.WalkDue(ctx, leaseIndex, 0, func(ids []string) error {
+// LeaseExpiry returns the chore that retires the leases that have run out, and has remove delete
+// the records that were kept under each.
+func (m *Membership) LeaseExpiry(remove func(ctx context.Context, leaseID string) error) due.Chore {
+	return due.Chore{Name: "lease expiry", Table: m.leases, Index: leaseIndex, Handle: func(ctx context.Context, ids []string) error {
+		if !m.steady() {
+			return store.StopWalk
+		}
 		for _, id := range ids {
-			if err := m.reap(ctx, id, release); err != nil {
+			if err := m.reap(ctx, id, remove); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}}
 }
 
-func (m *Membership) reap(ctx context.Context, id string, release func(context.Context, string) error) error {
+func (m *Membership) reap(ctx context.Context, id string, remove func(context.Context, string) error) error {
 	var expired, obsolete bool
 	err := m.leases.Edit(ctx, id, func(tx *store.Tx[lease]) {
 		expired = tx.Value != nil && tx.Value.Until.Before(tx.Now)
@@ -141,7 +142,7 @@ func (m *Membership) reap(ctx context.Context, id string, release func(context.C
 	if err != nil || !expired {
 		return err
 	}
-	if err := release(ctx, id); err != nil || !obsolete {
+	if err := remove(ctx, id); err != nil || !obsolete {
 		return err
 	}
 	return m.leases.Edit(ctx, id, (*store.Tx[lease]).Delete)

@@ -14,6 +14,7 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/due"
 	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/mq"
 )
@@ -50,8 +51,10 @@ func start(t *testing.T, config Config) *Outbox {
 	if config.Records == nil {
 		config.Records = local.NewMemoryRecords()
 	}
+	config.Janitor = due.NewJanitor(config.Monitor)
 	o := New(config)
 	t.Cleanup(func() {
+		config.Janitor.Close()
 		_ = config.Broker.Close()
 		o.Close()
 	})
@@ -60,7 +63,7 @@ func start(t *testing.T, config Config) *Outbox {
 
 // addDone stores so many events with one cause.
 func addDone(t *testing.T, o *Outbox, count int, data string) {
-	causes := store.NewTable(o.Records, store.Schema[int]{Name: "cause", Indexes: func(string, *int) []store.IndexEntry { return nil }})
+	causes := store.NewTable(o.Records, store.Schema[int]{Name: "cause"})
 	err := causes.Edit(t.Context(), "a", func(tx *store.Tx[int]) {
 		tx.Put(1)
 		for range count {
@@ -73,7 +76,7 @@ func addDone(t *testing.T, o *Outbox, count int, data string) {
 	o.Flush()
 }
 
-func counted(o *Outbox, l lane, result string) int {
+func counted(o *Outbox, l destination, result string) int {
 	return int(run.CounterValue(o.Metrics.Events.WithLabelValues(string(l), result)))
 }
 
@@ -85,13 +88,13 @@ func waiting(t *testing.T, o *Outbox, index string) int {
 	return count
 }
 
-func TestASlowEndpointHoldsUpNoOtherLane(t *testing.T) {
+func TestASlowEndpointHoldsUpNoOtherDestination(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		slow := &answering{after: time.Hour}
 		o := start(t, Config{Exchange: true, Webhooks: Webhooks{webhookTo(t, "slow", slow), webhookTo(t, "quick", new(answering))}})
 		addDone(t, o, 100, "{}")
 		time.Sleep(time.Second)
-		if quick, exchange := counted(o, "quick", "sent"), counted(o, exchangeLane, "sent"); quick != 100 || exchange != 100 || slow.calls.Load() != webhookWorkers {
+		if quick, exchange := counted(o, "quick", "sent"), counted(o, toExchange, "sent"); quick != 100 || exchange != 100 || slow.calls.Load() != webhookWorkers {
 			t.Errorf("the quick endpoint got %d, the exchange %d and the slow endpoint %d", quick, exchange, slow.calls.Load())
 		}
 	})
@@ -99,22 +102,23 @@ func TestASlowEndpointHoldsUpNoOtherLane(t *testing.T) {
 
 func TestTheEventsOfAnEndpointThatIsNoLongerConfiguredGoAfterADay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		lanes := []lane{webhookLane, "app"}
-		before := start(t, Config{Webhooks: Webhooks{webhookTo(t, string(lanes[0]), new(failing)), webhookTo(t, string(lanes[1]), new(failing))}})
+		destinations := []destination{toWebhook, "app"}
+		before := start(t, Config{Webhooks: Webhooks{webhookTo(t, string(destinations[0]), new(failing)), webhookTo(t, string(destinations[1]), new(failing))}})
 		addDone(t, before, 3, "{}")
 		time.Sleep(time.Minute)
+		before.Janitor.Close()
 		before.Close()
 
 		o := start(t, Config{Records: before.Records})
 		time.Sleep(life - time.Hour)
-		for _, l := range lanes {
+		for _, l := range destinations {
 			if left := waiting(t, o, l.index()); left != 3 {
 				t.Errorf("%s has %d events within their day, while its endpoint may still come back", l, left)
 			}
 		}
 		time.Sleep(3 * time.Hour)
-		for _, l := range lanes {
-			if left, dropped := waiting(t, o, l.index())+waiting(t, o, otherLanesIndex), counted(o, l, "dropped"); left != 0 || dropped != 3 {
+		for _, l := range destinations {
+			if left, dropped := waiting(t, o, l.index())+waiting(t, o, otherWebhooksIndex), counted(o, l, "dropped"); left != 0 || dropped != 3 {
 				t.Errorf("%s has %d events left and %d dropped", l, left, dropped)
 			}
 		}
@@ -152,23 +156,4 @@ func TestReportsAreDroppedWhileTooManyWait(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestLargeEventsAreTakenAFewMegabytesAtATime(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const events, size = 20, maxTaken / 4
-		o := start(t, Config{Exchange: true})
-		o.background.Stop() // the test takes its place
-		addDone(t, o, events, `"`+strings.Repeat("x", size)+`"`)
-		members, _ := o.table.Range(t.Context(), exchangeLane.index(), "", events)
-		claimed, left, err := o.claim(t.Context(), store.IDs(members))
-		if len(claimed) != 4 || len(left) != events-4 || err != nil {
-			t.Fatalf("%d were taken and %d left; %v", len(claimed), len(left), err)
-		}
-		o.readAtOnce = events
-		err = o.publishDue(t.Context(), left)
-		if sent := counted(o, exchangeLane, "sent"); sent != len(left) || o.readAtOnce > 8 || err != nil {
-			t.Errorf("%d of %d were sent, and %d would be read next; %v", sent, len(left), o.readAtOnce, err)
-		}
-	})
 }

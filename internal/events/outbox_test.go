@@ -2,7 +2,6 @@ package events
 
 import (
 	"io"
-	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
@@ -11,10 +10,8 @@ import (
 	"time"
 
 	"github.com/thump/thump/internal/run"
-	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/store/local"
-	"github.com/thump/thump/mq"
+	"github.com/thump/thump/internal/store/due"
 )
 
 // failing answers every call with a 500, and notes its time. A day of calls can only be had in
@@ -51,7 +48,7 @@ func TestRetryAfterPausesEveryCallToTheEndpoint(t *testing.T) {
 			o.Report(webhook, Report{Body: []byte("2")})
 			time.Sleep(want + 5*time.Second)
 			o.Close()
-			if len(endpoint.calls) < 2 || endpoint.calls[1].Sub(began) < want || endpoint.calls[1].Sub(began) > want+2*pollInterval {
+			if len(endpoint.calls) < 2 || endpoint.calls[1].Sub(began) < want || endpoint.calls[1].Sub(began) > want+2*due.PollInterval {
 				t.Errorf("%q: calls at %v", header, endpoint.calls)
 			}
 		})
@@ -64,27 +61,26 @@ func TestAnEventIsRetriedWithGrowingDelaysForADay(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		endpoint, broker, records := new(failing), mq.InProcess(), local.NewMemoryRecords()
+		endpoint := new(failing)
 		webhook.client.Transport = endpoint
-		o := New(Config{Records: records, Broker: broker, Webhooks: Webhooks{webhook}, Metrics: run.NewMetrics(), Monitor: runtest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
+		o := start(t, Config{Webhooks: Webhooks{webhook}})
 		began := time.Now()
-		causes := store.NewTable(records, store.Schema[int]{Name: "cause", Indexes: func(string, *int) []store.IndexEntry { return nil }})
+		causes := store.NewTable(o.Records, store.Schema[int]{Name: "cause"})
 		err = causes.Edit(t.Context(), "a", func(tx *store.Tx[int]) {
 			tx.Put(1)
 			tx.Also(o.Add(TaskDead, tx.Now, []byte("{}")))
 			tx.Also(o.Add(TaskDone, tx.Now, []byte("{}")))
 		})
 		time.Sleep(life + 2*time.Hour)
-		_ = broker.Close()
 		o.Close()
 
 		for i := 2; i < len(endpoint.calls); i++ {
-			if gap, before := endpoint.calls[i].Sub(endpoint.calls[i-1]), endpoint.calls[i-1].Sub(endpoint.calls[i-2]); gap < before-2*pollInterval || gap > time.Hour+2*pollInterval {
+			if gap, before := endpoint.calls[i].Sub(endpoint.calls[i-1]), endpoint.calls[i-1].Sub(endpoint.calls[i-2]); gap < before-2*due.PollInterval || gap > time.Hour+2*due.PollInterval {
 				t.Errorf("call %d came after %v, and the one before after %v", i, gap, before)
 			}
 		}
 		last := endpoint.calls[len(endpoint.calls)-1].Sub(began)
-		left, _ := o.table.Count(t.Context(), webhookLane.index())
+		left, _ := o.table.Count(t.Context(), toWebhook.index())
 		dropped := run.CounterValue(o.Metrics.Events.WithLabelValues("webhook", "dropped"))
 		if err != nil || last < life-time.Hour || last > life || len(endpoint.calls) > 50 || left != 0 || dropped != 1 {
 			t.Errorf("%d calls, the last after %v; %d events left and %v dropped; %v", len(endpoint.calls), last, left, dropped, err)

@@ -19,53 +19,46 @@ func (e Event) body() []byte {
 	return codec.Write(make([]byte, 0, 128+len(e.Data))).String("id", e.ID).String("type", string(e.Type)).Time("timestamp", e.At).Raw("data", e.Data).End()
 }
 
-func (e Event) record(l lane, body []byte) record {
-	return record{Lane: l, ID: e.ID, Type: e.Type, Body: string(body), CreatedAt: e.At, CheckAt: dueNow(e.At)}
+func (e Event) record(to destination, body []byte) record {
+	return record{Destination: to, ID: e.ID, Type: e.Type, Body: string(body), CreatedAt: e.At, DueAt: e.At}
 }
 
-// A lane is a way out. Its name is a label of the metrics, and a part of the names of its records.
-type lane string
+// A destination is the exchange or one webhook. Its name is a part of the keys of its records, and
+// the label "lane" in metrics and logs.
+type destination string
 
 const (
-	exchangeLane lane = "exchange"
-	webhookLane  lane = "webhook" // of the standard webhook
+	toExchange destination = "exchange"
+	toWebhook  destination = "webhook" // the one of --webhook-url
 
-	// otherLanesIndex has the events of all other lanes by age, since nobody may remember a lane's name.
-	otherLanesIndex = "outbox-others"
+	// otherWebhooksIndex has the events of all other destinations by age, since no node may know
+	// their names any more.
+	otherWebhooksIndex = "outbox-others"
 )
 
-func (l lane) index() string { return "outbox:" + string(l) }
+func (to destination) index() string { return "outbox:" + string(to) }
 
-// A record is an event that has yet to leave by one lane.
+// A record is an event on its way to one destination.
 type record struct {
-	Lane      lane      `json:"lane"`
-	ID        string    `json:"id"`
-	Type      Type      `json:"type"`
-	Body      string    `json:"body"` // empty once it has left
-	CreatedAt time.Time `json:"created_at"`
-	CheckAt   time.Time `json:"check_at"`            // from then on any node may take it
-	KeepUntil time.Time `json:"keep_until,omitzero"` // even after it has left, so that its id stays taken
+	Destination destination `json:"lane"`
+	ID          string      `json:"id"`
+	Type        Type        `json:"type,omitempty"`
+	Body        string      `json:"body,omitempty"`
+	CreatedAt   time.Time   `json:"created_at"`
+	// DueAt is when any node may take the event.
+	DueAt time.Time `json:"check_at"`
+	// KeepUntil keeps the record, without its body, after the event was sent. Its id stays taken meanwhile.
+	KeepUntil time.Time `json:"keep_until,omitzero"`
 }
 
-func (r *record) key() string { return store.Join(string(r.Lane), r.ID) }
+func (r *record) key() string                { return store.Join(string(r.Destination), r.ID) }
+func (r *record) sent() bool                 { return r.Body == "" }
+func (r *record) expired(now time.Time) bool { return now.Sub(r.CreatedAt) >= life }
 
-func (r *record) fields(f *codec.Fields) {
-	f.String("lane", (*string)(&r.Lane))
-	f.String("id", &r.ID)
-	f.String("type", (*string)(&r.Type))
-	f.String("body", &r.Body)
-	f.Time("created_at", &r.CreatedAt)
-	f.Time("check_at", &r.CheckAt)
-	f.Time("keep_until", &r.KeepUntil)
-}
-
-// dueNow returns a time that the very next walk of an index takes in.
-func dueNow(now time.Time) time.Time { return now.Add(-time.Second) }
-
-var schema = store.Schema[record]{Name: "event", Fields: (*record).fields, Indexes: func(key string, r *record) []store.IndexEntry {
-	entries := []store.IndexEntry{store.Timed(r.Lane.index(), r.CheckAt, key)}
-	if r.Lane != exchangeLane && r.Lane != webhookLane {
-		entries = append(entries, store.Timed(otherLanesIndex, r.CreatedAt, key))
+var schema = store.Schema[record]{Name: "event", Indexes: func(key string, r *record) []store.IndexEntry {
+	entries := []store.IndexEntry{store.Timed(r.Destination.index(), r.DueAt, key)}
+	if r.Destination != toExchange && r.Destination != toWebhook {
+		entries = append(entries, store.Timed(otherWebhooksIndex, r.CreatedAt, key))
 	}
 	return entries
 }}

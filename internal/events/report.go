@@ -14,8 +14,8 @@ import (
 	"github.com/thump/thump/internal/store"
 )
 
-// Clients cause reports, so a webhook that has this many events waiting takes no more, or none
-// that is larger than its share of the bytes.
+// Clients cause reports, so their number has a bound. A webhook takes no report while it has
+// maxBacklog events waiting, or while as many of the report's size would pass maxBacklogBytes.
 const (
 	maxBacklog      = 100_000
 	maxBacklogBytes = 64 << 20
@@ -42,15 +42,15 @@ func (o *Outbox) Report(to *Webhook, report Report) {
 	ctx, cancel := context.WithTimeout(context.Background(), batch.Timeout)
 	defer cancel()
 	if err := o.callers[to].store(ctx, report); err != nil {
-		o.count(to.lane, "dropped", 1)
-		o.refusalLog.Do(func() { o.Log.Error("dropping a webhook's events", "lane", to.lane, "error", err) })
+		o.count(to.destination, "dropped", 1)
+		o.refusalLog.Do(func() { o.Log.Error("dropping a webhook's events", "lane", to.destination, "error", err) })
 	}
 }
 
 func (c *caller) store(ctx context.Context, report Report) error {
 	o := c.outbox
 	c.backlog.counting.Do(func() {
-		if count, err := o.table.Count(ctx, c.lane.index()); err == nil {
+		if count, err := o.table.Count(ctx, c.webhook.destination.index()); err == nil {
 			c.backlog.events.Store(int64(count))
 		}
 	})
@@ -60,11 +60,11 @@ func (c *caller) store(ctx context.Context, report Report) error {
 	if err := o.Records.Reserve(ctx, len(report.Body)); err != nil {
 		return err
 	}
-	defer o.signals[c.lane].Notify()
-	r := record{Lane: c.lane, ID: cmp.Or(report.Key, model.NewID()), Body: string(report.Body)}
+	defer c.runner.Wake()
+	r := record{Destination: c.webhook.destination, ID: cmp.Or(report.Key, model.NewID()), Body: string(report.Body)}
 	return o.table.Edit(ctx, r.key(), func(tx *store.Tx[record]) {
 		if tx.Value == nil {
-			r.CreatedAt, r.CheckAt, r.KeepUntil = tx.Now, dueNow(tx.Now), tx.Now.Add(report.Window)
+			r.CreatedAt, r.DueAt, r.KeepUntil = tx.Now, tx.Now, tx.Now.Add(report.Window)
 			tx.Put(r)
 			c.backlog.events.Add(1)
 		}

@@ -23,7 +23,7 @@ var errSecret = errors.New(`--webhook-url needs a --webhook-secret in base64; ma
 // NewStandardWebhook checks the flags of Thump's own webhook. Its errors quote neither the URL nor the secret.
 func NewStandardWebhook(address string, secrets, patterns []string) (*Webhook, error) {
 	format := new(standard)
-	webhook, err := NewWebhook(string(webhookLane), address, format)
+	webhook, err := NewWebhook(string(toWebhook), address, format)
 	if err != nil {
 		return nil, fmt.Errorf("--webhook-url %w", err)
 	}

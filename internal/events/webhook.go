@@ -31,9 +31,9 @@ type Format interface {
 // A Webhook is an endpoint of a backend's.
 type Webhook struct {
 	Format
-	lane   lane
-	url    string // may hold a secret
-	client *http.Client
+	destination destination
+	url         string // may hold a secret
+	client      *http.Client
 }
 
 // NewWebhook returns an endpoint whose waiting events are stored under the name. Its error lacks a
@@ -44,7 +44,7 @@ func NewWebhook(name, address string, format Format) (*Webhook, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = webhookWorkers
-	return &Webhook{Format: format, lane: lane(name), url: address, client: &http.Client{
+	return &Webhook{Format: format, destination: destination(name), url: address, client: &http.Client{
 		Transport:     transport,
 		Timeout:       webhookTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -59,8 +59,8 @@ func (all Webhooks) Want(types ...Type) bool {
 	return slices.ContainsFunc(all, func(w *Webhook) bool { return slices.ContainsFunc(types, w.Wants) })
 }
 
-// post makes one call. With a failure it returns how long the endpoint asks to be left alone.
-func (w *Webhook) post(ctx context.Context, r *record) (pause time.Duration, err error) {
+// call sends one event. With a failure it returns how long the endpoint asks to be left alone.
+func (w *Webhook) call(ctx context.Context, r *record) (pause time.Duration, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, strings.NewReader(r.Body))
 	if err != nil {
 		return 0, err

@@ -18,32 +18,62 @@ const (
 	InboxLife = 30 * Day
 )
 
-// A TaskSpec is a backend's request for a task. A nil field stands for the default.
-type TaskSpec struct {
-	Push
-	Delay      *time.Duration
-	At         time.Time
-	Priority   *int
-	MaxRetries *int
-	Hold       time.Duration
-	Replace    bool
-	Ack        bool
-	Group      string
-	Retry      []time.Duration
-	Expires    time.Duration
-	Inbox      bool
-	// Users asks for one task for each of them. Target is then the first.
-	Users []string
-
-	// Stamp is set on a spec that was accepted earlier. It then does nothing to a task that was
-	// posted since, and ReadAt is the moment from which its delay counts.
-	Stamp  Stamp
-	ReadAt time.Time
-	// Once refuses the id even if its task has been removed lately.
-	Once bool
+// TaskOptions are the fields of a request that its task keeps just as they were given. A field that
+// is added here is stored, queued and passed on to the tasks of a campaign with no further code.
+type TaskOptions struct {
+	Event string `json:"event,omitempty"`
+	Group string `json:"group,omitempty"`
+	// Ack says that the task is sent until a client acknowledges it. Otherwise it becomes a push.
+	Ack bool `json:"ack,omitempty"`
+	// Inbox says that the task has no attempts, and is sent at each connect until it is acknowledged.
+	Inbox bool `json:"inbox,omitempty"`
+	// Hold is how long after it is due the task waits for an offline user.
+	Hold time.Duration `json:"hold,omitempty"`
+	// Retry has the gap after each attempt. The last one repeats.
+	Retry []time.Duration `json:"retry,omitempty"`
+	// Expires is how long after it is due the task dies.
+	Expires time.Duration `json:"expires,omitempty"`
+	// GeneratedID says that the node made up the id, so no other task can have had it.
+	GeneratedID bool `json:"generated_id,omitempty"`
 }
 
-// A Stamp puts posts and cancels in order. It is about the store's time in Unix nanoseconds.
+// A TaskSpec is a backend's request for a task. A nil field stands for the default. The tags give
+// the form in which a request with Users is stored while its tasks are being recorded.
+type TaskSpec struct {
+	ID     string `json:"id"`
+	Target Target `json:"-"`
+	// Users asks for one task for each of them. Target is then the first.
+	Users []string `json:"-"`
+	Data  []byte   `json:"-"` // valid JSON, as it was sent
+	TaskOptions
+
+	At         time.Time      `json:"due_at"`
+	Delay      *time.Duration `json:"-"`
+	Priority   *int           `json:"priority,omitempty"`
+	MaxRetries *int           `json:"max_retries,omitempty"`
+	Replace    bool           `json:"replace,omitempty"`
+	// Once refuses the id even if its task has been removed lately.
+	Once bool `json:"once,omitempty"`
+
+	// Stamp is set on a spec that was accepted earlier than it is recorded. Such a spec does nothing
+	// to a task that was posted or cancelled since.
+	Stamp Stamp `json:"stamp"`
+	// ReadAt is when a stamped spec was accepted, and so the moment from which Delay counts.
+	ReadAt time.Time `json:"-"`
+}
+
+// DueAt returns when a stamped spec's task is due.
+func (s *TaskSpec) DueAt() time.Time {
+	switch {
+	case s.Delay != nil:
+		return s.ReadAt.Add(*s.Delay)
+	case s.At.After(s.ReadAt):
+		return s.At.UTC()
+	}
+	return s.ReadAt
+}
+
+// A Stamp puts requests for tasks and cancels in order. It is about the store's time in Unix nanoseconds.
 type Stamp int64
 
 // Time returns about when the stamp was given.
@@ -95,63 +125,70 @@ func (s State) Final() bool { return s != Scheduled && s != Pending }
 
 // A Task is a push with a schedule. The tags give its stored form.
 type Task struct {
-	ID         string        `json:"id"`
-	Revision   int           `json:"revision"`
-	State      State         `json:"state"`
-	Target     Target        `json:"target"`
-	Event      string        `json:"event,omitempty"`
-	Data       string        `json:"data,omitempty"` // JSON, kept as a string so that no encoder rewrites it
-	Priority   int           `json:"priority,omitempty"`
-	MaxRetries int           `json:"max_retries,omitempty"`
-	Hold       time.Duration `json:"hold,omitempty"`
-	Ack        bool          `json:"ack,omitempty"`
-	Attempts   int           `json:"attempts,omitempty"`
-	CreatedAt  time.Time     `json:"created_at,omitzero"`
-	DueAt      time.Time     `json:"due_at,omitzero"`
-	FinishedAt time.Time     `json:"finished_at,omitzero"`
-	Reason     Reason        `json:"reason,omitempty"`
-	Detail     string        `json:"detail,omitempty"`
+	ID       string `json:"id"`
+	Revision int    `json:"revision"`
+	State    State  `json:"state"`
+	Target   Target `json:"target"`
+	Data     string `json:"data,omitempty"` // JSON, kept as a string so that no encoder rewrites it
+	TaskOptions
 
-	Group       string          `json:"group,omitempty"`
-	Retry       []time.Duration `json:"retry,omitempty"`   // the gap after each attempt; the last repeats
-	Expires     time.Duration   `json:"expires,omitempty"` // counted from DueAt
-	Inbox       bool            `json:"inbox,omitempty"`
-	GeneratedID bool            `json:"generated_id,omitempty"`
+	Priority   int       `json:"priority,omitempty"`
+	MaxRetries int       `json:"max_retries,omitempty"`
+	Attempts   int       `json:"attempts,omitempty"`
+	CreatedAt  time.Time `json:"created_at,omitzero"`
+	DueAt      time.Time `json:"due_at,omitzero"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	Reason     Reason    `json:"reason,omitempty"`
+	Detail     string    `json:"detail,omitempty"`
+}
+
+// A TaskRef is how a client names one revision of a task.
+type TaskRef struct {
+	ID string
+	// Revision is zero for whichever is current.
+	Revision int
+	// CreatedAt, unless it is zero, tells the task from a removed one that had its id.
+	CreatedAt time.Time
+}
+
+// Ref returns how clients know the task. A generated id needs no time to tell it apart.
+func (t *Task) Ref() TaskRef {
+	if t.GeneratedID {
+		return TaskRef{ID: t.ID, Revision: t.Revision}
+	}
+	return TaskRef{ID: t.ID, Revision: t.Revision, CreatedAt: t.CreatedAt}
+}
+
+// IsSameTask reports whether the reference may be to some revision of t, and not to another task
+// that had its id. Clients know times only to the millisecond.
+func (ref TaskRef) IsSameTask(t *Task) bool {
+	return ref.CreatedAt.IsZero() || ref.CreatedAt.UnixMilli() == t.CreatedAt.UnixMilli()
 }
 
 // An Attempt is a task on its way to a user's connections.
 type Attempt struct {
-	Message
-	Revision int
-	Number   int // from 1
-	// CreatedAt tells the task from one that had its id before and has been removed. It is zero if the
-	// id was generated, and so cannot have been used before.
-	CreatedAt time.Time
+	TaskRef
+	Event  string
+	Data   []byte
+	Number int // from 1
 	// InboxDueAt is set for an inbox task, and is when it was due.
 	InboxDueAt time.Time
 }
 
-// Attempt returns the task's latest attempt. One sent ahead of any attempt counts as the first.
-func (t Task) Attempt() Attempt {
-	a := Attempt{Message: Message{ID: t.ID, Event: t.Event, Data: []byte(t.Data)}, Revision: t.Revision, Number: max(t.Attempts, 1)}
-	if !t.GeneratedID {
-		a.CreatedAt = t.CreatedAt
-	}
+// Size returns the bytes that the attempt's text takes.
+func (a *Attempt) Size() int { return len(a.ID) + len(a.Event) + len(a.Data) }
+
+// Attempt returns the task's latest attempt. One that is sent ahead of any attempt counts as the first.
+func (t *Task) Attempt() Attempt {
+	a := Attempt{TaskRef: t.Ref(), Event: t.Event, Data: []byte(t.Data), Number: max(t.Attempts, 1)}
 	if t.Inbox {
 		a.InboxDueAt = t.DueAt
 	}
 	return a
 }
 
-// A TaskRef names a revision of a task. Zero stands for whichever is current.
-type TaskRef struct {
-	ID       string
-	Revision int
-}
-
 // A TaskEnd tells a user's connections that a revision of a task needs no answer any more.
 type TaskEnd struct {
-	ID       string
-	Revision int
-	State    State
+	TaskRef
+	State State
 }

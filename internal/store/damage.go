@@ -43,7 +43,7 @@ func NewDamage(log *slog.Logger) *Damage {
 // read decodes a record, and keeps one that it cannot decode from holding up the others. If stale
 // is true the record was damaged and has been moved, and must be loaded again.
 func (t *Table[T]) read(ctx context.Context, id string, stored loaded) (r decoded[T], stale bool, err error) {
-	r.value, r.exact, err = t.schema.decode(id, stored.value)
+	r.value, r.unknown, err = t.schema.decode(id, stored.value)
 	if err == nil {
 		if r.value != nil && int(stored.value[0]-'0') < t.schema.Version {
 			r.upgraded, r.was = true, t.schema.Upgrade(id, r.value)

@@ -32,7 +32,7 @@ func TestAnUnreadableRecordHoldsUpNoOther(t *testing.T) {
 				}
 				storetest.Plant(t, records, "thing:bad", c.value)
 				for range 2 {
-					testenv.Require(t, table.Sweep(ctx, "time", func(_ string, tx *store.Tx[storetest.Thing]) { tx.Delete() }, nil))
+					testenv.Require(t, deleteDue(ctx, table))
 				}
 
 				left, kept := store.IDs(storetest.Must(table.Range(ctx, "time", "", 9))), "thing:bad"

@@ -37,11 +37,14 @@ func Timed(index string, at time.Time, id string) IndexEntry {
 	return Ranked(index, at.UnixMilli()+1, id)
 }
 
-// Rank returns the rank in a member of a ranked index. In a timed one it is in Unix milliseconds.
+// Rank returns the rank in a member of a ranked index.
 func Rank(member string) int64 {
 	rank, _ := strconv.ParseInt(member[:min(len(member), rankDigits)], 10, 64)
 	return rank
 }
+
+// DueAt returns when a member of a timed index is due.
+func DueAt(member string) time.Time { return time.UnixMilli(Rank(member)) }
 
 // IDs returns the ids in the members of a ranked or timed index.
 func IDs(members []string) []string {
@@ -90,6 +93,9 @@ func (t *Table[T]) Now(ctx context.Context) (time.Time, error) {
 	return clock.Now, err
 }
 
+// StopWalk is what a walk's visit returns to end the walk early, with no error.
+var StopWalk = errors.New("stop the walk") //nolint:errname,revive,staticcheck // a signal, as fs.SkipAll is
+
 // Walk gives visit all the members of an index, in order and a page at a time.
 func (t *Table[T]) Walk(ctx context.Context, index string, visit func(members []string) error) error {
 	return t.walk(ctx, index, "\xff", visit)
@@ -100,7 +106,7 @@ func (t *Table[T]) WalkBefore(ctx context.Context, index string, before time.Tim
 	stuck, first := false, true
 	return t.walk(ctx, index, Timed(index, before, "").Member, func(members []string) error {
 		if first {
-			// A member that is still first at the next walk may have no record behind it.
+			// A member that is still first at the next walk may have no record behind it, so such a walk prunes.
 			previous, _ := t.firstDue.Swap(index, members[0])
 			stuck, first = previous == members[0], false
 		}
@@ -110,34 +116,6 @@ func (t *Table[T]) WalkBefore(ctx context.Context, index string, before time.Tim
 			}
 		}
 		return visit(IDs(members))
-	})
-}
-
-// WalkDue is WalkBefore for the ids whose time, by the store's clock, is more than lag ago.
-func (t *Table[T]) WalkDue(ctx context.Context, index string, lag time.Duration, visit func(ids []string) error) error {
-	now, err := t.Now(ctx)
-	if err != nil {
-		return err
-	}
-	return t.WalkBefore(ctx, index, now.Add(-lag), visit)
-}
-
-// Sweep lets apply edit each record in a timed index whose time has come, and then calls done,
-// which may be nil, for each page that is stored. A record may have changed since it was listed.
-func (t *Table[T]) Sweep(ctx context.Context, index string, apply func(id string, tx *Tx[T]), done func()) error {
-	return t.WalkDue(ctx, index, 0, func(ids []string) error {
-		err := t.Update(ctx, ids, func(i int, tx *Tx[T]) {
-			if tx.Value != nil {
-				apply(ids[i], tx)
-			}
-		})
-		if errors.Is(err, ErrUnreadable) {
-			return nil // it has been reported, and is for a newer release to sweep
-		}
-		if err == nil && done != nil {
-			done()
-		}
-		return err
 	})
 }
 
@@ -151,9 +129,26 @@ func (t *Table[T]) walk(ctx context.Context, index, end string, visit func(membe
 		if err != nil || len(members) == 0 {
 			return err
 		}
-		if err := visit(members); err != nil || len(members) < limit {
+		if err = visit(members); errors.Is(err, StopWalk) {
+			return nil
+		}
+		if err != nil || len(members) < limit {
 			return err
 		}
 		after = members[len(members)-1]
 	}
+}
+
+// Unindex removes entries ahead of their records. A later change of a record puts one back only if
+// the record had left the index meanwhile.
+func (t *Table[T]) Unindex(ctx context.Context, entries []IndexEntry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	always := Change{Key: t.schema.key("")} // no record has an empty id
+	for _, entry := range entries {
+		always.Ops = append(always.Ops, Op{Kind: OpUnindex, Key: entry.Index, Value: entry.Member})
+	}
+	_, err := t.swap(ctx, []Change{always})
+	return err
 }

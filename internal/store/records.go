@@ -65,7 +65,6 @@ func (c Change) Size() (bytes int) {
 type Op struct {
 	Kind       OpKind
 	Key, Value string // or an index and a member
-	format     int    // what the store must have for this write
 }
 
 // An OpKind is what an [Op] does.

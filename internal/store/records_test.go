@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -80,7 +81,7 @@ func TestASweepVisitsAllThatIsDueAndNoMore(t *testing.T) {
 		testenv.Require(t, table.Update(t.Context(), ids, func(i int, tx *store.Tx[storetest.Thing]) {
 			tx.Put(storetest.Thing{At: tx.Now.Add(time.Duration(2-i)*time.Hour + 30*time.Minute)})
 		}))
-		testenv.Require(t, table.Sweep(t.Context(), "time", func(_ string, tx *store.Tx[storetest.Thing]) { tx.Delete() }, nil))
+		testenv.Require(t, deleteDue(t.Context(), table))
 		if left := store.IDs(storetest.Must(table.Range(t.Context(), "time", "", 9))); !slices.Equal(left, []string{"2", "1", "0"}) {
 			t.Fatalf("left %q", left)
 		}
@@ -130,4 +131,19 @@ func TestAReaderThatTheJournalLeftBehindIsTold(t *testing.T) {
 			}
 		})
 	}
+}
+
+// deleteDue deletes the readable things whose time has come.
+func deleteDue(ctx context.Context, table *store.Table[storetest.Thing]) error {
+	now, err := table.Now(ctx)
+	if err != nil {
+		return err
+	}
+	return table.WalkBefore(ctx, "time", now, func(ids []string) error {
+		err := table.Update(ctx, ids, func(_ int, tx *store.Tx[storetest.Thing]) { tx.Delete() })
+		if errors.Is(err, store.ErrUnreadable) {
+			return nil
+		}
+		return err
+	})
 }

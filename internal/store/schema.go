@@ -1,16 +1,12 @@
 package store
 
 import (
-	"bytes"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/thump/thump/internal/format/codec"
+	"github.com/go-json-experiment/json"
 )
 
 // A Schema describes a table. A record is stored as JSON behind an etag, whose first byte is the
@@ -21,110 +17,52 @@ import (
 type Schema[T any] struct {
 	Name string
 	// Indexes says which indexes a record is in. It must depend on nothing else, since it is also
-	// asked what to remove.
+	// asked what to remove. Nil stands for no index.
 	Indexes func(id string, value *T) []IndexEntry
-	// Fields, which may be nil, speeds up a table that is written by the thousand.
-	Fields func(*T, *codec.Fields)
 	// Version, from 1 to 9, is what this release writes, and the newest that it reads. Zero stands for 1.
 	Version int
 	// Upgrade turns a record of an older version into one of Version, and returns the index entries
 	// that it had before. It must depend on nothing but the record. Readers see the result at once,
 	// and the next [Table.Update] of the record stores it, even one that changes nothing.
 	Upgrade func(id string, value *T) (was []IndexEntry)
-	// Versions is the range that this release reads, oldest first. Nil stands for version 1 alone.
-	Versions []Version
-	// VersionOf returns the oldest version that can hold a record. Nil stands for the oldest of all.
-	VersionOf func(value *T) Version
 	// Substitute returns what stands in for a record that cannot be read, for a table in which
 	// no record would be the unsafe guess. It may be nil.
 	Substitute func(now time.Time) T
 }
 
-// A Version is one version of a table's records.
-type Version struct {
-	Number int // from 1 to 9
-	// Format is the oldest format of the store in which the version may be written.
-	Format int
-}
-
-// FirstVersion is where every table starts.
-var FirstVersion = Version{Number: 1, Format: 1}
-
-// NewInFormat2 is the versions of a table that no store of format 1 has.
-var NewInFormat2 = []Version{{Number: 1, Format: 2}}
-
 func (s *Schema[T]) key(id string) string { return s.Name + ":" + id }
 
-// decode returns nil for an empty text. exact is false if the text has fields that T does not.
-func (s *Schema[T]) decode(id, stored string) (value *T, exact bool, err error) {
+// decode returns nil for an empty text. unknown is what the text has and T does not.
+func (s *Schema[T]) decode(id, stored string) (value *T, unknown unknownFields, err error) {
 	if stored == "" {
-		return nil, true, nil
+		return nil, nil, nil
 	}
 	if err := s.checkVersion(id, stored[0]); err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
-	text := stored[len(ETag(stored)):]
-	if s.Fields != nil {
-		value = new(T)
-		if codec.ReadFields(text, func(f *codec.Fields) { s.Fields(value, f) }) {
-			return value, true, nil
-		}
-	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	value = new(T)
-	if decoder.Decode(value) == nil {
-		return value, true, nil
+	text := []byte(stored[len(ETag(stored)):])
+	if value = new(T); json.Unmarshal(text, value, exactJSON) == nil {
+		return value, nil, nil
 	}
 	value = new(T)
-	if err := json.Unmarshal([]byte(text), value); err != nil {
-		return nil, false, fmt.Errorf("the record %q is damaged: %w", s.key(id), err)
+	if err := Unmarshal(text, value); err != nil {
+		return nil, nil, fmt.Errorf("the record %q is damaged: %w", s.key(id), err)
 	}
-	return value, false, nil
+	return value, findUnknown(text, Marshal(value)), nil
 }
 
 func (s *Schema[T]) checkVersion(id string, digit byte) error {
-	oldest, newest := s.Versions[0].Number, s.Versions[len(s.Versions)-1].Number
 	switch found := int(digit) - '0'; {
 	case found < 1 || found > 9:
 		return fmt.Errorf("the record %q is damaged: it does not start with a version", s.key(id))
-	case found > newest:
-		return fmt.Errorf("%w: %q has version %d, and this release reads only up to version %d; %w", ErrUnreadable, s.key(id), found, newest, ErrNewer)
-	case found < oldest:
-		return fmt.Errorf("%w: %q has version %d, and this release reads only from version %d on", ErrUnreadable, s.key(id), found, oldest)
+	case found > s.Version:
+		return fmt.Errorf("%w: %q has version %d, and this release reads only up to version %d; %w", ErrUnreadable, s.key(id), found, s.Version, ErrNewer)
 	}
 	return nil
 }
 
 // put returns the operation that stores a record, together with the unknown fields of the one before.
 func (s *Schema[T]) put(id string, value *T, unknown unknownFields) Op {
-	version := s.Versions[len(s.Versions)-1]
-	if s.VersionOf != nil {
-		version = s.VersionOf(value)
-	}
-	buffer := buffers.Get().(*[2 << 10]byte)
-	defer buffers.Put(buffer)
-	etag := ETag(strconv.Itoa(version.Number) + rand.Text())
-	return Op{Kind: OpPut, Key: s.key(id), Value: etag + string(unknown.addTo(s.encode(buffer[:0], value))), format: version.Format}
-}
-
-// buffers hold most records while they are encoded.
-var buffers = sync.Pool{New: func() any { return new([2 << 10]byte) }}
-
-func (s *Schema[T]) encode(buffer []byte, value *T) []byte {
-	if s.Fields == nil {
-		return marshal(value)
-	}
-	return codec.AppendFields(buffer, func(f *codec.Fields) { s.Fields(value, f) })
-}
-
-// marshal leaves <, > and & as they are, since their escapes are six times as long.
-func marshal(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err) // records are plain data
-	}
-	return text.Bytes()
+	etag := ETag(strconv.Itoa(s.Version) + rand.Text())
+	return Op{Kind: OpPut, Key: s.key(id), Value: etag + string(unknown.addTo(Marshal(value)))}
 }

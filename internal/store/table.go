@@ -12,26 +12,29 @@ import (
 
 // A Table is the records of one type. Calls that come together share their round trips.
 type Table[T any] struct {
-	schema  Schema[T]
-	records Records
-	reads   batch.Group[string, loaded]
-	writes  batch.Group[edit[T], error]
+	schema       Schema[T]
+	records      Records
+	reads        batch.Group[string, loaded]
+	writes       batch.Group[edit[T], error]
+	replacements batch.Group[Change, bool]
 	// firstDue has, for each timed index, the member that was first at the last walk.
 	firstDue sync.Map
 }
 
 // NewTable returns the table that the schema describes.
 func NewTable[T any](records Records, schema Schema[T]) *Table[T] {
-	if schema.Versions == nil {
-		schema.Versions = []Version{FirstVersion}
-	}
-	if schema.Version > 1 {
-		schema.Versions = append(schema.Versions, Version{Number: schema.Version})
+	schema.Version = max(schema.Version, 1)
+	if schema.Indexes == nil {
+		schema.Indexes = func(string, *T) []IndexEntry { return nil }
 	}
 	t := &Table[T]{schema: schema, records: records}
 	t.reads.Flush, t.writes.Flush = t.loadAll, t.commit
+	t.replacements.Flush, t.replacements.Size = t.swapDistinct, Change.Size
 	return t
 }
+
+// Records returns the store that the table is in.
+func (t *Table[T]) Records() Records { return t.records }
 
 type loaded struct {
 	value string
@@ -40,12 +43,20 @@ type loaded struct {
 
 // A decoded is a record as a table has read it.
 type decoded[T any] struct {
-	value *T
-	exact bool  // T has every field that is stored
-	err   error // why the record is unreadable; value is then nil, or the schema's substitute
+	value   *T
+	unknown unknownFields
+	err     error // why the record is unreadable; value is then nil, or the schema's substitute
 
 	upgraded bool         // it is stored in an older version
 	was      []IndexEntry // its entries in that version
+}
+
+// entries returns the index entries that the stored record has.
+func (t *Table[T]) entries(id string, r decoded[T]) []IndexEntry {
+	if r.value == nil || r.upgraded {
+		return r.was
+	}
+	return t.schema.Indexes(id, r.value)
 }
 
 func (t *Table[T]) loadAll(ctx context.Context, ids []string) ([]loaded, error) {

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -117,11 +116,16 @@ func (t *Table[T]) commit(ctx context.Context, edits []edit[T]) ([]error, error)
 				changes = append(changes, change)
 			}
 		}
-		stale, err := t.swap(ctx, changes)
+		made, err := t.swap(ctx, changes)
 		if err != nil {
 			return nil, err
 		}
-		ids = slices.Concat(again, stale, ids[len(stored):])
+		for i, change := range changes {
+			if !made[i] {
+				again = append(again, strings.TrimPrefix(change.Key, t.schema.key("")))
+			}
+		}
+		ids = append(again, ids[len(stored):]...)
 	}
 	failures := make([]error, len(edits))
 	for i, e := range edits {
@@ -133,10 +137,7 @@ func (t *Table[T]) commit(ctx context.Context, edits []edit[T]) ([]error, error)
 // apply returns the change that the edits make to one record. It has no operations if they make none.
 func (t *Table[T]) apply(id string, stored loaded, before decoded[T], edits []edit[T]) (Change, error) {
 	etag := ETag(stored.value)
-	tx := &Tx[T]{Clock: stored.clock, Value: before.value, changed: before.upgraded, readOnly: before.err != nil}
-	if !before.exact && !tx.readOnly {
-		tx.unknown = findUnknown([]byte(stored.value[len(etag):]), marshal(before.value))
-	}
+	tx := &Tx[T]{Clock: stored.clock, Value: before.value, unknown: before.unknown, changed: before.upgraded, readOnly: before.err != nil}
 	for _, e := range edits {
 		e.apply(tx)
 	}
@@ -150,38 +151,25 @@ func (t *Table[T]) apply(id string, stored loaded, before decoded[T], edits []ed
 	if !tx.changed {
 		return change, nil
 	}
-	if before.value != nil && !before.upgraded {
-		before.was = t.schema.Indexes(id, before.value)
-	}
-	ops := t.ops(id, before.was, tx)
-	for _, op := range ops {
-		if op.format > tx.Format {
-			return Change{}, fmt.Errorf("the record %q needs format %d, and the store has format %d until every node is upgraded", op.Key, op.format, tx.Format)
-		}
-	}
+	ops := t.ops(id, t.entries(id, before), tx)
 	change.After, change.Ops = ETag(ops[0].Value), append(change.Ops, ops...)
 	return change, nil
 }
 
-// swap returns the ids of the records that another process had changed.
-func (t *Table[T]) swap(ctx context.Context, changes []Change) (stale []string, err error) {
+// swap is [Records.Swap] for changes of any size.
+func (t *Table[T]) swap(ctx context.Context, changes []Change) (made []bool, err error) {
 	for len(changes) > 0 {
 		count := 0
 		for size := 0; count < len(changes) && size < BatchBytes; count++ {
 			size += changes[count].Size()
 		}
-		made, err := t.records.Swap(ctx, changes[:count])
+		part, err := t.records.Swap(ctx, changes[:count])
 		if err != nil {
 			return nil, err
 		}
-		for i, ok := range made {
-			if !ok {
-				stale = append(stale, strings.TrimPrefix(changes[i].Key, t.schema.key("")))
-			}
-		}
-		changes = changes[count:]
+		made, changes = append(made, part...), changes[count:]
 	}
-	return stale, nil
+	return made, nil
 }
 
 // ops returns what turns a record with the entries was into what tx has made of it. The first is on the record itself.

@@ -22,12 +22,12 @@ type Result struct {
 func (t *Tasks) Check(ctx context.Context, specs []model.TaskSpec) error {
 	var ids []string
 	for _, spec := range specs {
-		if spec.Key != "" {
+		if !spec.GeneratedID {
 			ids = append(ids, spec.ID)
 		}
 	}
 	targets := map[string]model.Target{}
-	err := t.eachRecord(ctx, ids, func(_ int, r *record) {
+	err := t.eachRecord(ctx, ids, func(r *record) {
 		if r.exists() {
 			targets[r.ID] = r.Target
 		}
@@ -41,20 +41,15 @@ func (t *Tasks) Check(ctx context.Context, specs []model.TaskSpec) error {
 	return err
 }
 
-// eachRecord reads the records in pages that grow for as long as the records are small.
-func (t *Tasks) eachRecord(ctx context.Context, ids []string, visit func(i int, r *record)) error {
-	for done, limit := 0, readPage; done < len(ids); {
-		records, _, err := t.table.Get(ctx, ids[done:min(done+limit, len(ids))]...)
+// eachRecord reads the records a page at a time. It visits a missing one as nil.
+func (t *Tasks) eachRecord(ctx context.Context, ids []string, visit func(r *record)) error {
+	for page := range slices.Chunk(ids, maxPage) {
+		records, _, err := t.table.Get(ctx, page...)
 		if err != nil {
 			return err
 		}
-		limit = maxPage
 		for _, r := range records {
-			if r != nil && len(r.Data) > maxInlineData {
-				limit = readPage
-			}
-			visit(done, r)
-			done++
+			visit(r)
 		}
 	}
 	return nil
@@ -72,14 +67,13 @@ func (t *Tasks) Add(ctx context.Context, specs []model.TaskSpec) ([]Result, erro
 			users = append(users, user)
 		}
 	}
-	slices.Sort(users)
-	core, err := t.coreAmong(ctx, slices.Compact(users))
+	core, err := t.coreAmong(ctx, distinct(users))
 	if err != nil {
 		return nil, err
 	}
-	changes, err := t.post(ctx, each(specs, func(spec model.TaskSpec) post {
+	changes, err := t.record(ctx, each(specs, func(spec model.TaskSpec) request {
 		user, _ := spec.Target.User()
-		return post{TaskSpec: spec, data: string(spec.Data), core: core[user], late: spec.Stamp != 0}
+		return request{TaskSpec: spec, data: string(spec.Data), coreUser: core[user], stampedEarlier: spec.Stamp != 0}
 	}))
 	if err != nil {
 		return nil, err
@@ -93,27 +87,24 @@ func (t *Tasks) Add(ctx context.Context, specs []model.TaskSpec) ([]Result, erro
 	return results, err
 }
 
-// post records the posts. Those that have no stamp yet share one moment, and are stamped in order.
-func (t *Tasks) post(ctx context.Context, posts []post) ([]change, error) {
-	cancels, err := t.groups.Read(ctx, each(posts, func(p post) string { return p.Group })...)
+// record stores the requests. Those that have no stamp yet share one moment, and are stamped in order.
+func (t *Tasks) record(ctx context.Context, requests []request) ([]change, error) {
+	cancels, err := t.readCancels(ctx, each(requests, func(req request) string { return req.Group })...)
 	if err != nil {
 		return nil, err
 	}
 	var first model.Stamp
 	var readAt time.Time
-	changes, err := t.change(ctx, each(posts, func(p post) string { return p.ID }), func(i int, r *record, clock store.Clock) (*record, error) {
+	changes, err := t.change(ctx, each(requests, func(req request) string { return req.ID }), func(i int, r *record, clock store.Clock) (*record, error) {
 		if first == 0 {
-			first, readAt = t.stampsAt(clock.Now, len(posts)), clock.Now
+			first, readAt = t.stampsAt(clock.Now, len(requests)), clock.Now
 		}
-		p := posts[i]
-		if p.Stamp == 0 {
-			p.Stamp, p.ReadAt = first+model.Stamp(i), readAt
+		req := requests[i]
+		if !req.stampedEarlier {
+			req.Stamp, req.ReadAt = first+model.Stamp(i), readAt
 		}
-		if clock.Format < 2 && newFeature(p.TaskSpec) == "" {
-			p.Stamp = 0
-		}
-		p.cancelled = cancels.Cover(p.Group, p.Target, p.Stamp)
-		return t.add(r, p, clock.Now)
+		req.groupCancelled = cancels.cover(req.Group, req.Target, req.Stamp)
+		return t.add(r, req, clock.Now)
 	})
 	if err != nil {
 		return nil, err
@@ -121,33 +112,4 @@ func (t *Tasks) post(ctx context.Context, posts []post) ([]change, error) {
 	t.countAdded(changes)
 	t.followUp(ctx, changes...)
 	return changes, nil
-}
-
-// Require says why the specs cannot be taken until every node has been upgraded.
-func (t *Tasks) Require(ctx context.Context, specs ...model.TaskSpec) error {
-	for _, spec := range specs {
-		if feature := newFeature(spec); feature != "" {
-			return t.Cluster.Require(ctx, 2, feature)
-		}
-	}
-	return nil
-}
-
-// newFeature names what the spec asks for that a node of format 1 would get wrong, if anything.
-func newFeature(spec model.TaskSpec) string {
-	switch {
-	case spec.Users != nil:
-		return "users"
-	case spec.Inbox:
-		return "inbox"
-	case spec.Group != "":
-		return "group"
-	case spec.Retry != nil:
-		return "retry"
-	case spec.Expires > 0:
-		return "expires"
-	case len(spec.Data) > maxPlainData:
-		return "a task with over 7 MiB of data"
-	}
-	return ""
 }

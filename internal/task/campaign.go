@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
@@ -18,48 +17,28 @@ const (
 	maxPageData = 2 << 20
 )
 
-// A campaign is a spec with Users, while its tasks are being recorded.
+// A campaign is a spec with Users, while its tasks are being recorded. The users are in the pages
+// of its job, and the data is stored apart.
 type campaign struct {
-	ID       string          `json:"id"`
-	Group    string          `json:"group"`
-	Event    string          `json:"event,omitempty"`
-	DataKey  string          `json:"data_key"`
-	DueAt    time.Time       `json:"due_at"`
-	Stamp    model.Stamp     `json:"stamp"`
-	Priority *int            `json:"priority,omitempty"`
-	Retries  *int            `json:"max_retries,omitempty"`
-	Retry    []time.Duration `json:"retry,omitempty"`
-	Hold     time.Duration   `json:"hold,omitempty"`
-	Expires  time.Duration   `json:"expires,omitempty"`
-	Ack      bool            `json:"ack,omitempty"`
-	Inbox    bool            `json:"inbox,omitempty"`
-	Replace  bool            `json:"replace,omitempty"`
-	Once     bool            `json:"once,omitempty"`
-	Left     int             `json:"left"`
+	model.TaskSpec
+	DataKey string `json:"data_key"`
+	// Left is how many tasks have yet to be recorded.
+	Left int `json:"left"`
 }
 
 func campaignOf(spec model.TaskSpec) campaign {
-	c := campaign{
-		ID: spec.ID, Group: spec.Group, Event: spec.Event, DataKey: model.NewID(), DueAt: latest(spec.At, spec.ReadAt), Stamp: spec.Stamp,
-		Priority: spec.Priority, Retries: spec.MaxRetries, Retry: spec.Retry, Hold: spec.Hold, Expires: spec.Expires,
-		Ack: spec.Ack, Inbox: spec.Inbox, Replace: spec.Replace, Once: spec.Once, Left: len(spec.Users),
-	}
-	if spec.Delay != nil {
-		c.DueAt = spec.ReadAt.Add(*spec.Delay)
-	}
-	return c
+	spec.At, spec.Delay = spec.DueAt(), nil
+	return campaign{TaskSpec: spec, DataKey: model.NewID(), Left: len(spec.Users)}
 }
 
-func (c campaign) posts(p page, data string) []post {
-	posts := make([]post, len(p.Users))
+// requests returns the campaign's request for each user of a page.
+func (c *campaign) requests(p page, data string) []request {
+	requests := make([]request, len(p.Users))
 	for i, user := range p.Users {
-		posts[i] = post{data: data, core: i < p.Core, late: true, TaskSpec: model.TaskSpec{
-			Push: model.Push{Target: model.User(user), Message: model.Message{ID: model.UserTaskID(c.ID, user), Event: c.Event}},
-			At:   c.DueAt, Stamp: c.Stamp, Group: c.Group, Priority: c.Priority, MaxRetries: c.Retries, Retry: c.Retry,
-			Hold: c.Hold, Expires: c.Expires, Ack: c.Ack, Inbox: c.Inbox, Replace: c.Replace, Once: c.Once,
-		}}
+		requests[i] = request{TaskSpec: c.TaskSpec, data: data, coreUser: i < p.Core, stampedEarlier: true}
+		requests[i].ID, requests[i].Target = model.UserTaskID(c.ID, user), model.User(user)
 	}
-	return posts
+	return requests
 }
 
 // AddForUsers accepts a spec with Users. It records the first of the tasks, and leaves the rest to
@@ -82,7 +61,7 @@ func (t *Tasks) AddForUsers(ctx context.Context, spec model.TaskSpec) (err error
 	if err := t.recordPage(ctx, &c, pages[0], data); err != nil || len(pages) == 1 {
 		return err
 	}
-	t.census.Load().added.Add(int64(c.Left))
+	t.counts.Load().added.Add(int64(c.Left))
 	return t.startJob(ctx, bulkJob{Campaign: &c}, pages[1:], t.data.Insert(c.DataKey, storedData{data}))
 }
 
@@ -135,7 +114,7 @@ func (t *Tasks) paginate(ctx context.Context, spec model.TaskSpec) (pages []page
 
 func (t *Tasks) stepCampaign(ctx context.Context, c campaign, p page) (*campaign, error) {
 	found, _, err := t.data.Get(ctx, c.DataKey)
-	if err != nil || found[0] == nil { // it was damaged and set aside, or another node has just finished
+	if err != nil || found[0] == nil { // the data was damaged and set aside, or another node has just finished
 		return &c, err
 	}
 	// Room was found when it was accepted, but other work may have taken that since.
@@ -146,26 +125,26 @@ func (t *Tasks) stepCampaign(ctx context.Context, c campaign, p page) (*campaign
 }
 
 func (t *Tasks) recordPage(ctx context.Context, c *campaign, p page, data string) error {
-	posts := c.posts(p, data)
-	changes, err := t.post(ctx, posts)
+	requests := c.requests(p, data)
+	changes, err := t.record(ctx, requests)
 	if err != nil {
 		return err
 	}
 	var skipped []string
 	for i, change := range changes {
 		if change.err != nil {
-			skipped = append(skipped, posts[i].ID)
+			skipped = append(skipped, requests[i].ID)
 		}
 	}
-	c.Left -= len(posts)
+	c.Left -= len(requests)
 	return t.noteSkipped(ctx, c.Group, skipped)
 }
 
 func (t *Tasks) countUnrecorded(ctx context.Context) (map[string]int, error) {
 	counts := map[string]int{}
-	return counts, t.jobs.Walk(ctx, unrecordedIndex, func(members []string) error {
+	return counts, t.jobs.Table.Walk(ctx, unrecordedIndex, func(members []string) error {
 		for i, id := range idsOf(members) {
-			counts[id] = max(counts[id], int(store.Rank(members[i]))) // two with one id are most likely a repeat
+			counts[id] = max(counts[id], int(store.Rank(members[i]))) // two campaigns with one id are most likely a repeat
 		}
 		return nil
 	})

@@ -17,8 +17,8 @@ type transition func(i int, r *record, clock store.Clock) (*record, error)
 type change struct {
 	before, after *record // the same if nothing changed
 	clock         store.Clock
-	err           error // the transition's refusal
-	event         *events.Claim
+	err           error         // the transition's refusal
+	event         *events.Claim // the task.done or task.dead that was stored with it
 }
 
 func (c change) finished() bool {
@@ -156,7 +156,7 @@ func (t *Tasks) sendEnds(ctx context.Context, changes []change) {
 	var ends []relay.Message
 	for _, c := range changes {
 		if state := c.endForClients(); state != "" {
-			end := &model.TaskEnd{ID: c.before.ID, Revision: c.before.Revision, State: state}
+			end := &model.TaskEnd{TaskRef: c.before.Ref(), State: state}
 			ends = append(ends, relay.Message{Kind: relay.TaskEnd, Target: c.before.Target, TaskEnd: end})
 		}
 	}

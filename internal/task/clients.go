@@ -12,7 +12,7 @@ import (
 const (
 	// offerBytes ends what a client is offered at once: the task that reaches it is the last.
 	offerBytes = 64 << 10
-	// readPage is how many records are read at once for one client. Those of version 1 may be large.
+	// readPage is how many records are read at once for one client.
 	readPage = 50
 )
 
@@ -33,7 +33,7 @@ func (t *Tasks) Ended(ctx context.Context, user string, refs []model.TaskRef) (e
 			return nil, err
 		}
 		for i, r := range records {
-			end := model.TaskEnd{ID: refs[i].ID, Revision: refs[i].Revision, State: endOf(r, user, refs[i].Revision, clock.Now)}
+			end := model.TaskEnd{TaskRef: refs[i], State: endOf(r, user, refs[i], clock.Now)}
 			if end.Revision == 0 && end.State != model.Unknown {
 				end.Revision = r.Revision
 			}
@@ -54,7 +54,7 @@ func (t *Tasks) read(ctx context.Context, ids []string) ([]*record, store.Clock,
 	if err != nil {
 		return nil, clock, err
 	}
-	cancels, err := t.groups.Read(ctx, each(records, (*record).group)...)
+	cancels, err := t.readCancels(ctx, each(records, (*record).group)...)
 	for i, r := range records {
 		if next := t.cancelCovered(r, cancels, clock.Now); next != nil {
 			records[i] = next

@@ -12,17 +12,17 @@ import (
 // Cancel ends a task that has not been delivered.
 func (t *Tasks) Cancel(ctx context.Context, id string, scope model.Scope) (model.Task, error) {
 	return t.command(ctx, id, scope, func(r *record, clock store.Clock) (*record, error) {
-		return t.cancelThrough(r, id, t.stampIn(clock), clock.Now)
+		return t.cancelThrough(r, id, t.stampsAt(clock.Now, 1), clock.Now)
 	})
 }
 
 // CancelAll cancels the tasks, and returns the refusal of each. A cancel of one that is not on record
-// is refused, but still holds for a post that was stamped earlier and has yet to be recorded.
+// is refused, but still holds for a request that was stamped earlier and has yet to be recorded.
 // After an error, any may be made.
 func (t *Tasks) CancelAll(ctx context.Context, ids []string) (refusals []error, err error) {
 	changes, err := t.change(ctx, ids, func(i int, r *record, clock store.Clock) (*record, error) {
-		stamp := t.stampIn(clock)
-		if !r.exists() && stamp != 0 {
+		stamp := t.stampsAt(clock.Now, 1)
+		if !r.exists() {
 			return cancelAhead(r, stamp, clock.Now), errMissing(ids[i])
 		}
 		return t.cancelThrough(r, ids[i], stamp, clock.Now)
@@ -40,16 +40,8 @@ func (t *Tasks) Retry(ctx context.Context, id string, hold *time.Duration, scope
 	return t.command(ctx, id, scope, func(r *record, clock store.Clock) (*record, error) {
 		// The retry's new stamp would take the task out of a cancel that has yet to reach its record.
 		r = cmp.Or(t.cancelCovered(r, cancels, clock.Now), r)
-		return t.retry(r, id, hold, t.stampIn(clock), clock.Now)
+		return t.retry(r, id, hold, t.stampsAt(clock.Now, 1), clock.Now)
 	})
-}
-
-// stampIn returns a stamp, or zero while the store has format 1.
-func (t *Tasks) stampIn(clock store.Clock) model.Stamp {
-	if clock.Format < 2 {
-		return 0
-	}
-	return t.stampsAt(clock.Now, 1)
 }
 
 // command changes one task, which is missing unless it is within the scope.

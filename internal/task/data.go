@@ -22,10 +22,16 @@ type storedData struct {
 	Data string `json:"data"`
 }
 
-var dataSchema = store.Schema[storedData]{Name: "task-data", Versions: store.NewInFormat2, Indexes: noIndexes[storedData]}
+var dataSchema = store.Schema[storedData]{Name: "task-data"}
 
-func noIndexes[T any](string, *T) []store.IndexEntry { return nil }
+// keyLargeData gives data that is too large for the record a key, under which put stores it apart.
+func (r *record) keyLargeData() {
+	if r.DataKey == "" && len(r.Data) > maxInlineData {
+		r.DataKey, r.DataSize = r.Generation, len(r.Data)
+	}
+}
 
+// lacksData reports whether the task's data is stored apart, and has not been loaded.
 func (r *record) lacksData() bool { return r.exists() && r.DataKey != "" && r.Data == "" }
 
 // with returns a copy of the record that has the data.
@@ -35,10 +41,10 @@ func (r *record) with(data string) *record {
 	return &whole
 }
 
-// shown returns the task for a backend, to whom data that Redis has lost is null.
+// shown returns the task as a backend is shown it. Data that Redis has lost reads as null.
 func (r *record) shown() *record { return r.with(cmp.Or(r.Data, "null")) }
 
-// put stores next, or with nil deletes the record, and sees to the data of both.
+// put stores next, or deletes the record if next is nil. Data that is stored apart comes and goes with it.
 func (t *Tasks) put(tx *store.Tx[record], next *record) {
 	before, after := cmp.Or(tx.Value, &record{}).DataKey, cmp.Or(next, &record{}).DataKey
 	if before != "" && before != after {

@@ -3,39 +3,99 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
+	"time"
 
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 )
 
 // endExpired ends the tasks that have outlived their expires. One whose group has been cancelled
 // ends as cancelled, so that the backend is not told of its death.
-func (t *Tasks) endExpired(ctx context.Context) error {
-	first, err := t.table.Range(ctx, deadlineIndex, "", 1) // most clusters have none, and then need not read the clock
-	if err != nil || len(first) == 0 {
+func (t *Tasks) endExpired(ctx context.Context, ids []string) error {
+	cancels, err := t.cancelsOf(ctx, ids...)
+	if err != nil {
 		return err
 	}
-	return t.table.WalkDue(ctx, deadlineIndex, 0, func(ids []string) error {
-		cancels, err := t.cancelsOf(ctx, ids...)
-		if skipUnreadable(err) != nil {
-			return err
+	changes, err := t.change(ctx, ids, func(_ int, r *record, clock store.Clock) (*record, error) {
+		return cmp.Or(t.cancelCovered(r, cancels, clock.Now), t.expire(r, clock.Now)), nil
+	})
+	t.followUp(ctx, changes...)
+	return err
+}
+
+// removeFinished removes a task after its retention, and later its tombstone.
+func (t *Tasks) removeFinished(_ string, tx *store.Tx[record]) {
+	if tx.Value.State.Final() && !tx.Now.Before(tx.Value.NextAt) {
+		t.put(tx, tombstoneOf(tx.Value, tx.Now))
+	}
+}
+
+// An eviction is a watermark, and the only record of its table. Tasks that finished before it may
+// have been removed to free memory, with no tombstone, so messages from before it restore nothing.
+type eviction struct {
+	Before time.Time `json:"at"`
+}
+
+const evictionID = "latest"
+
+var evictionSchema = store.Schema[eviction]{Name: "task-release"}
+
+func (t *Tasks) evictedBefore(ctx context.Context) (time.Time, error) {
+	found, _, err := t.evictions.Get(ctx, evictionID)
+	if err != nil || found[0] == nil {
+		return time.Time{}, err
+	}
+	return found[0].Before, nil
+}
+
+func (t *Tasks) storeIsFull(ctx context.Context) bool {
+	return errors.Is(t.Records.Reserve(ctx, 0), store.ErrFull)
+}
+
+// evictWhileFull removes done and cancelled tasks before their retention, oldest first, until the
+// store takes new work again. Dead ones stay: the backend may have yet to deal with them.
+func (t *Tasks) evictWhileFull(ctx context.Context) error {
+	wasEvicting := t.evicting
+	if t.evicting = t.storeIsFull(ctx); !t.evicting {
+		return nil
+	}
+	if !wasEvicting {
+		t.Log.Warn("redis is nearly full; removing done and cancelled tasks before their retention")
+	}
+	var now time.Time
+	err := t.evictions.Edit(ctx, evictionID, func(tx *store.Tx[eviction]) {
+		now = tx.Now
+		if tx.Value == nil || tx.Value.Before.Before(now) {
+			tx.Put(eviction{Before: now})
 		}
-		changes, err := t.change(ctx, ids, func(_ int, r *record, clock store.Clock) (*record, error) {
-			return cmp.Or(t.cancelCovered(r, cancels, clock.Now), t.expire(r, clock.Now)), nil
-		})
-		t.followUp(ctx, changes...)
-		return skipUnreadable(err)
+	})
+	if err != nil {
+		return err
+	}
+	return t.table.WalkBefore(ctx, expiryIndex, now.Add(max(t.Retention, tombstoneLife)), func(ids []string) error {
+		if !t.storeIsFull(ctx) {
+			return store.StopWalk
+		}
+		return skipUnreadable(t.evict(ctx, ids, now))
 	})
 }
 
-// removeFinished removes finished tasks after their retention, or sooner if Redis is nearly full.
-func (t *Tasks) removeFinished(ctx context.Context) error {
-	err := t.table.Sweep(ctx, expiryIndex, func(_ string, tx *store.Tx[record]) {
-		if tx.Value.State.Final() && !tx.Now.Before(tx.Value.NextAt) {
-			t.put(tx, tombstoneOf(tx.Value, tx.Now))
+// evict removes those of the tasks and tombstones that the watermark covers.
+func (t *Tasks) evict(ctx context.Context, ids []string, watermark time.Time) error {
+	evicted := make([]bool, len(ids))
+	err := t.table.Update(ctx, ids, func(i int, tx *store.Tx[record]) {
+		r := tx.Value
+		covered := r != nil && r.State.Final() && !r.FinishedAt.After(watermark)
+		evicted[i] = covered && r.exists() && r.State != model.Dead
+		if evicted[i] || covered && r.Tombstone {
+			t.put(tx, nil)
 		}
-	}, nil)
-	if err := skipUnreadable(err); err != nil {
-		return err
+	})
+	for _, was := range evicted {
+		if was && err == nil {
+			t.Metrics.Released.Inc()
+		}
 	}
-	return t.releaseEarly(ctx)
+	return err
 }

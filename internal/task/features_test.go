@@ -89,6 +89,10 @@ func TestAnAckForARemovedTaskLeavesANewOneWithItsID(t *testing.T) {
 		n.AddTasks(`{"user":"ann","id":"daily","data":0}`)
 		ann.Answer(yesterday, n.Must)
 		want(t, n.Task("daily"), model.Pending, 1, "")
+		ends, err := n.Tasks.Ended(t.Context(), "ann", []model.TaskRef{model.TaskRef{ID: "daily", Revision: 1, CreatedAt: yesterday.CreatedAt}})
+		if err != nil || !slices.Equal(ends, []model.TaskEnd{{TaskRef: model.TaskRef{ID: "daily", Revision: 1, CreatedAt: yesterday.CreatedAt}, State: model.Unknown}}) {
+			t.Errorf("a check of the removed task gave %+v, %v", ends, err)
+		}
 		ann.Answer(task.Answer{ID: "daily", Revision: 1, CreatedAt: n.Task("daily").CreatedAt}, n.Must)
 		want(t, n.Task("daily"), model.Done, 1, "")
 	})

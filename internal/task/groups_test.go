@@ -12,7 +12,6 @@ import (
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/task"
-	"github.com/thump/thump/internal/task/group"
 )
 
 // campaign returns a task with the id c for the users 0 to count-1.
@@ -130,18 +129,11 @@ func TestOnlyTheTasksThatDiedInAnOutageRunAgain(t *testing.T) {
 	})
 }
 
-// cancelWithoutSweep leaves the group c as it is between its cancel and the sweep of its records.
-func cancelWithoutSweep(t *testing.T, n *servicestest.Node) {
-	stamp, err := n.Tasks.Stamps(t.Context(), 1)
-	n.Must(err)
-	n.Must(group.New(n.Config.Records).Cancel(t.Context(), "c", nil, stamp, nil))
-}
-
 func TestATaskThatExpiresBeforeItsGroupsCancelReachesItIsCancelled(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		n.AddTasks(campaign(3, `,"inbox":true,"expires":5`))
 		time.Sleep(time.Second)
-		cancelWithoutSweep(t, n)
+		n.Must(n.Tasks.CancelGroupWithoutJob(t.Context(), "c"))
 		time.Sleep(10 * time.Second)
 		wantGroup(t, n, nil, "3 cancelled")
 	})
@@ -152,7 +144,7 @@ func TestARetryDoesNotReviveWhatAGroupsCancelHasYetToReach(t *testing.T) {
 		ctx := t.Context()
 		n.AddTasks(campaign(450, `,"max_retries":0`))
 		time.Sleep(time.Minute)
-		cancelWithoutSweep(t, n)
+		n.Must(n.Tasks.CancelGroupWithoutJob(t.Context(), "c"))
 
 		_, refusal := n.Tasks.Retry(ctx, "c:0", nil, nil)
 		count, err := n.Tasks.RetryAll(ctx, task.Filter{Reason: model.Offline}, nil)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/store/job"
+	"github.com/thump/thump/internal/store/due"
 )
 
 const (
@@ -17,16 +17,17 @@ const (
 	maxPage = 1000
 )
 
-// A bulkJob is work on more tasks than one request has time for. It has one of the three.
+// A bulkJob is work on more tasks than one request has time for. It has one of the first three fields.
 type bulkJob struct {
-	Campaign *campaign `json:"campaign,omitempty"`
-	Retries  *retries  `json:"retries,omitempty"`
-	Sweep    *sweep    `json:"sweep,omitempty"`
-
+	Campaign *campaign  `json:"campaign,omitempty"`
+	Retry    *retryJob  `json:"retries,omitempty"`
+	Cancel   *cancelJob `json:"sweep,omitempty"`
 	// Page is the next of its Pages.
 	Page  int `json:"page,omitempty"`
 	Pages int `json:"pages,omitempty"`
 }
+
+type jobOutcome = due.Outcome[due.Job[bulkJob]]
 
 // A page is a part of what a job works through. It is stored apart, and goes once it is done.
 type page struct {
@@ -35,7 +36,7 @@ type page struct {
 	IDs   []string `json:"ids,omitempty"`
 }
 
-var pageSchema = store.Schema[page]{Name: "task-page", Versions: store.NewInFormat2, Indexes: noIndexes[page]}
+var pageSchema = store.Schema[page]{Name: "task-page"}
 
 func pageID(jobID string, number int) string { return store.Join(jobID, strconv.Itoa(number)) }
 
@@ -46,7 +47,7 @@ func jobIndexes(id string, j *bulkJob) []store.IndexEntry {
 	return []store.IndexEntry{store.Ranked(unrecordedIndex, int64(j.Campaign.Left), store.Join(j.Campaign.ID, id))}
 }
 
-// startJob stores a job together with its pages, and also.
+// startJob stores a job, its pages and the other operations in one write.
 func (t *Tasks) startJob(ctx context.Context, j bulkJob, pages []page, also []store.Op) error {
 	id := model.NewID()
 	j.Pages = len(pages)
@@ -54,24 +55,24 @@ func (t *Tasks) startJob(ctx context.Context, j bulkJob, pages []page, also []st
 		also = append(also, t.pages.Insert(pageID(id, number), p)...)
 	}
 	defer t.jobs.Wake()
-	return t.jobs.Edit(ctx, id, func(tx *store.Tx[job.Job[bulkJob]]) {
-		tx.Put(job.Job[bulkJob]{State: j, RunAt: tx.Now})
+	return t.jobs.Table.Edit(ctx, id, func(tx *store.Tx[due.Job[bulkJob]]) {
+		tx.Put(due.Job[bulkJob]{State: j, RunAt: tx.Now})
 		tx.Also(also)
 	})
 }
 
-func (t *Tasks) stepJob(ctx context.Context, id string, j bulkJob, now time.Time) (outcome job.Outcome[bulkJob], err error) {
-	if j.Sweep != nil {
-		return t.stepSweep(ctx, *j.Sweep, now)
+func (t *Tasks) stepJob(ctx context.Context, id string, j bulkJob, now time.Time) (outcome jobOutcome, err error) {
+	if j.Cancel != nil {
+		return t.stepCancel(ctx, *j.Cancel, now)
 	}
 	found, _, err := t.pages.Get(ctx, pageID(id, j.Page))
 	switch {
 	case err != nil:
-	case found[0] == nil: // it was damaged and set aside, or another node has just done it
+	case found[0] == nil: // the page was damaged and set aside, or another node has just done it
 	case j.Campaign != nil:
 		j.Campaign, err = t.stepCampaign(ctx, *j.Campaign, *found[0])
-	case j.Retries != nil:
-		err = t.retryPage(ctx, *j.Retries, *found[0])
+	case j.Retry != nil:
+		err = t.retryPage(ctx, *j.Retry, *found[0])
 	default:
 		err = errors.New("a job is of a kind that this release does not know")
 	}
@@ -82,7 +83,7 @@ func (t *Tasks) stepJob(ctx context.Context, id string, j bulkJob, now time.Time
 	outcome.Also = t.pages.Remove(pageID(id, j.Page))
 	j.Page++
 	if j.Page < j.Pages {
-		outcome.Next = &job.Job[bulkJob]{State: j, RunAt: now}
+		outcome.Next = &due.Job[bulkJob]{State: j, RunAt: now}
 	} else if j.Campaign != nil {
 		outcome.Also = append(outcome.Also, t.data.Remove(j.Campaign.DataKey)...)
 	}

@@ -19,17 +19,18 @@ const recordSize = 1 << 10
 // --max-tasks or because Redis is nearly full.
 var ErrNoRoom = errors.New("no room for new tasks")
 
-// A census is the counts of tasks at one moment.
-type census struct {
-	counts map[model.State]int
+// taskCounts is how many tasks there were at one moment.
+type taskCounts struct {
+	byState map[model.State]int
 	// unrecorded is the tasks that were accepted with users and have yet to be recorded, by that request's id.
 	unrecorded map[string]int
-	added      atomic.Int64 // by this node since
+	// added is the tasks that this node has added since.
+	added atomic.Int64
 }
 
 // unfinished leaves out what is unrecorded of the request with this id, whose repeat adds nothing to it.
-func (c *census) unfinished(except string) int {
-	count := c.counts[model.Scheduled] + c.counts[model.Pending] + int(c.added.Load())
+func (c *taskCounts) unfinished(except string) int {
+	count := c.byState[model.Scheduled] + c.byState[model.Pending] + int(c.added.Load())
 	for id, left := range c.unrecorded {
 		if id != except {
 			count += left
@@ -40,7 +41,7 @@ func (c *census) unfinished(except string) int {
 
 // Count returns how many tasks are in each state.
 func (t *Tasks) Count(ctx context.Context) (counts map[model.State]int, err error) {
-	c := &census{counts: map[model.State]int{}}
+	c := &taskCounts{byState: map[model.State]int{}}
 	if c.unrecorded, err = t.countUnrecorded(ctx); err != nil {
 		return nil, err
 	}
@@ -49,14 +50,14 @@ func (t *Tasks) Count(ctx context.Context) (counts map[model.State]int, err erro
 		return nil, err
 	}
 	for i, state := range model.States {
-		c.counts[state] = found[i]
+		c.byState[state] = found[i]
 	}
-	t.census.Store(c)
-	return c.counts, nil
+	t.counts.Store(c)
+	return c.byState, nil
 }
 
 // Counted is Count as of a moment ago. Do not change the map.
-func (t *Tasks) Counted() map[model.State]int { return t.census.Load().counts }
+func (t *Tasks) Counted() map[model.State]int { return t.counts.Load().byState }
 
 func (t *Tasks) countAdded(changes []change) {
 	added := 0
@@ -65,18 +66,18 @@ func (t *Tasks) countAdded(changes []change) {
 			added++
 		}
 	}
-	t.census.Load().added.Add(int64(added))
+	t.counts.Load().added.Add(int64(added))
 }
 
 // checkLimit says why so many more tasks do not fit under --max-tasks. It counts afresh before it refuses.
 func (t *Tasks) checkLimit(ctx context.Context, more int, id string) error {
-	if more == 0 || t.census.Load().unfinished(id)+more <= t.MaxTasks {
+	if more == 0 || t.counts.Load().unfinished(id)+more <= t.MaxTasks {
 		return nil
 	}
 	if _, err := t.Count(ctx); err != nil {
 		return err
 	}
-	if unfinished := t.census.Load().unfinished(id); unfinished+more > t.MaxTasks {
+	if unfinished := t.counts.Load().unfinished(id); unfinished+more > t.MaxTasks {
 		return fmt.Errorf("%w: %d are unfinished, and the limit is %d (--max-tasks); wait for some to end, or cancel them", ErrNoRoom, unfinished, t.MaxTasks)
 	}
 	return nil
@@ -93,7 +94,8 @@ func (t *Tasks) reserve(ctx context.Context, tasks, data int) error {
 	return err
 }
 
-// admit lets specs in that need no room, or find it. A batch that finds any under --max-tasks is taken whole.
+// admit refuses specs that need room and find none. A repeat needs none, and a replace needs only
+// memory. While there is room for one task under --max-tasks, a batch is taken whole.
 func (t *Tasks) admit(ctx context.Context, specs []model.TaskSpec) error {
 	data := 0
 	for _, spec := range specs {
@@ -119,7 +121,7 @@ func (t *Tasks) HasRoom(ctx context.Context) bool {
 }
 
 func (t *Tasks) countMissing(ctx context.Context, ids []string) (missing int, err error) {
-	err = t.eachRecord(ctx, ids, func(_ int, r *record) {
+	err = t.eachRecord(ctx, ids, func(r *record) {
 		if !r.exists() {
 			missing++
 		}

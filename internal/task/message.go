@@ -3,24 +3,19 @@ package task
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/task/queue"
 )
 
 const (
-	// messageFormat 1 is JSON with the data in a string. In format 2 the data follows the JSON on
-	// a line of its own, as it was posted, so a message is never much larger than its data.
+	// messageFormat is the version of a message: a line of JSON, and then the task's data as it was
+	// posted, so that a message is never much larger than its data.
 	messageFormat = 2
-	// maxPlainData is the most data that format 1 surely keeps below RabbitMQ's limit of 16 MiB,
-	// since a string's escapes can double it.
-	maxPlainData = 7 << 20
 	// checkGrowth is how many times its age a task that has been replaced waits until it is looked at again.
 	checkGrowth = 16
 )
@@ -34,27 +29,24 @@ type message struct {
 	Task   *record   `json:"task,omitempty"`
 	SentAt time.Time `json:"sent_at"`
 	Epoch  uint64    `json:"epoch,omitempty"`
-	// Probe marks a message of the reconciler's, which has no task, and Bulk one that has passed the main queue.
+	// Probe marks a message of the reconciler's, which has no task.
 	Probe bool `json:"probe,omitempty"`
-	Bulk  bool `json:"bulk,omitempty"`
+	// Bulk marks a probe that has passed the main queue, and is now in the bulk queue.
+	Bulk bool `json:"bulk,omitempty"`
 }
 
 func (m message) encode() []byte {
+	m.Format = messageFormat
 	var data string
-	if m.Format == messageFormat {
-		slim := *m.Task
-		data, slim.Data, m.Task = slim.Data, "", &slim
+	if m.Task != nil {
+		data, m.Task = m.Task.Data, m.Task.with("")
 	}
-	text := codec.AppendFields(make([]byte, 0, 512+len(data)), m.fields)
-	return append(append(text, '\n'), data...)
+	return append(append(store.Marshal(&m), '\n'), data...)
 }
 
 func decodeMessage(body []byte) (m message, err error) {
 	head, data, _ := bytes.Cut(body, []byte("\n"))
-	if !codec.ReadFields(string(head), m.fields) {
-		m = message{}
-		err = json.Unmarshal(head, &m)
-	}
+	err = store.Unmarshal(head, &m)
 	if m.Format == messageFormat && m.Task != nil {
 		m.Task.Data = string(data)
 	}
@@ -63,6 +55,9 @@ func decodeMessage(body []byte) (m message, err error) {
 		return m, fmt.Errorf("the message has format %d, and this release reads only up to format %d", m.Format, messageFormat)
 	case err != nil || m.Format < 1 || !m.Probe && !m.Task.valid():
 		return m, errForeign
+	case !m.Probe: // the task may have been enqueued in version 1
+		m.Task.addStamp()
+		m.Task.keyLargeData()
 	}
 	return m, nil
 }
@@ -75,12 +70,9 @@ func (r *record) valid() bool {
 // item returns what brings r to a worker at the given time, or within a day: so a cancelled task's
 // message meets its tombstone, and a lost record comes back.
 func (r *record) item(at time.Time, clock store.Clock) queue.Item {
-	m := message{Format: messageFormat, Task: r, SentAt: clock.Now, Epoch: clock.Epoch}
-	if clock.Format < 2 && r.Stamp == 0 && len(r.Data) <= maxPlainData {
-		m.Format = 1
-	}
+	m := message{Task: r, SentAt: clock.Now, Epoch: clock.Epoch}
 	item := queue.Item{
-		Body: m.encode(), Plain: m.Format == 1, Priority: r.Priority, Group: r.Group, DueAt: at, Delay: at.Sub(clock.Now),
+		Body: m.encode(), Priority: r.Priority, Group: r.Group, DueAt: at, Delay: at.Sub(clock.Now),
 		// The attempts that are left, and one more round to find the task dead.
 		MaxRetries: r.MaxRetries + 1 - r.Attempts,
 	}

@@ -35,7 +35,7 @@ type queued struct {
 	left    int // retries before the queue would give up on it
 }
 
-func (w *world) clock() store.Clock { return store.Clock{Now: w.now, Epoch: 1, Format: 2} }
+func (w *world) clock() store.Clock { return store.Clock{Now: w.now, Epoch: 1} }
 
 func (w *world) nextStamp() model.Stamp {
 	w.stamp = max(w.stamp+1, model.Stamp(w.now.UnixNano()))
@@ -85,11 +85,11 @@ func (w *world) store(next *record, _ error) {
 // With repacked, another task in the same message keeps it from being rejected.
 func (w *world) deliver(i int, crash, outranked, repacked bool) {
 	q := w.queue[i]
-	q.online, q.outranked, q.cancelled = w.online, outranked, q.Task.Stamp <= w.cancelledThrough
+	q.userOnline, q.outranked, q.groupCancelled = w.online, outranked, q.Task.Stamp <= w.cancelledThrough
 	next, then := rules.step(w.stored, q.delivery, w.clock())
 	w.store(next, nil)
 	if crash {
-		w.queue[i].again = true
+		w.queue[i].redelivered = true
 		return
 	}
 	w.queue = slices.Delete(w.queue, i, i+1)
@@ -124,7 +124,7 @@ func (w *world) send(q queued) {
 	if r.Stamp <= w.cancelledThrough && !r.publishing() {
 		w.Fatalf("%+v was sent after its group was cancelled", r)
 	}
-	if slices.Contains(w.sent[r.Revision], r.Attempts) && !q.again && !r.publishing() {
+	if slices.Contains(w.sent[r.Revision], r.Attempts) && !q.redelivered && !r.publishing() {
 		w.Fatalf("attempt %d was sent twice", r.Attempts)
 	}
 	w.sent[r.Revision] = append(w.sent[r.Revision], r.Attempts)
@@ -141,7 +141,7 @@ func (w *world) post(replace bool) {
 	}
 	p := spec(w, fields)
 	p.Stamp, p.ReadAt = w.nextStamp(), w.now
-	p.cancelled = p.Stamp <= w.cancelledThrough
+	p.groupCancelled = p.Stamp <= w.cancelledThrough
 	w.store(rules.add(w.stored, p, w.now))
 }
 

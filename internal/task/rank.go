@@ -19,10 +19,11 @@ func rankOf(dueMilli int64, priority int) int64 {
 	return dueMilli*priorities + int64(model.MaxPriority-priority)
 }
 
-// ranked holds through the first attempt. The worker removes the entry once that is on the bus, so
+// ranked reports whether the task belongs in rankIndex, which it does through its first attempt.
+// The worker removes the entry once that is on the bus, so
 // that no task of lower priority can slip in between the attempt's claim and its sending.
 func (r *record) ranked() bool {
-	return r.unfinished() && r.Stamp != 0 && r.Priority > 0 && r.Attempts <= 1 && !r.Held
+	return r.unfinished() && r.Priority > 0 && r.Attempts <= 1 && !r.Held
 }
 
 func (r *record) rankEntry(id string) store.IndexEntry {
@@ -39,7 +40,8 @@ func (t *Tasks) unrank(ctx context.Context, sent []*record) error {
 	return t.table.Unindex(ctx, entries)
 }
 
-// giveWayUntil grows with the time that a task has given way, so that many do not keep the workers busy.
+// giveWayUntil returns when a task that gives way is looked at again. The wait grows with the time
+// that it has given way, so that many such tasks do not keep the workers busy.
 func giveWayUntil(r *record, now time.Time) time.Time {
 	return now.Add(max(10*time.Millisecond, now.Sub(r.NextAt)/4))
 }
@@ -47,7 +49,7 @@ func giveWayUntil(r *record, now time.Time) time.Time {
 func (t *Tasks) markOutranked(ctx context.Context, deliveries []delivery) error {
 	var first []*delivery
 	for i, d := range deliveries {
-		if d.retries == 0 && d.Task.Stamp != 0 && d.Task.unsent() && d.Task.Priority < model.MaxPriority {
+		if d.retries == 0 && d.Task.unsent() && d.Task.Priority < model.MaxPriority {
 			first = append(first, &deliveries[i])
 		}
 	}

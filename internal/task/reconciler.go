@@ -11,27 +11,25 @@ import (
 	"github.com/thump/thump/internal/task/queue"
 )
 
-var errOverdue = errors.New("a task is overdue")
+// probeGroup keeps probes in messages of their own. No backend can name this group.
+const probeGroup = "@probe"
 
-// probe tells loss from backlog. When a task is overdue it sends a message of the lowest priority
-// through both queues: whatever is still overdue when that comes out was in neither.
-func (t *Tasks) probe(ctx context.Context) error {
-	if time.Now().UnixNano() < t.probeAt.Load() {
-		return nil
+// probe is called while some task is overdue, and tells a lost message from a backlog. It sends a
+// message of the lowest priority through both queues: a task that is still overdue when that comes
+// out was in neither.
+func (t *Tasks) probe(ctx context.Context, _ []string) error {
+	if time.Now().UnixNano() < t.nextProbe.Load() {
+		return store.StopWalk
 	}
 	now, err := t.table.Now(ctx)
 	if err != nil {
 		return err
 	}
-	err = t.table.WalkBefore(ctx, dueIndex, now.Add(-run.Timers.TaskOverdue), func([]string) error { return errOverdue })
-	if !errors.Is(err, errOverdue) {
+	if err := t.queue.Put(ctx, queue.Item{Body: message{Probe: true, SentAt: now}.encode(), Group: probeGroup}); err != nil {
 		return err
 	}
-	if err := t.queue.Put(ctx, queue.Item{Body: message{Format: 1, Probe: true, SentAt: now}.encode(), Plain: true}); err != nil {
-		return err
-	}
-	t.probeAt.Store(time.Now().Add(run.Timers.ProbeTimeout).UnixNano())
-	return nil
+	t.nextProbe.Store(time.Now().Add(run.Timers.ProbeTimeout).UnixNano())
+	return store.StopWalk
 }
 
 func (t *Tasks) receiveProbe(ctx context.Context, m message) error {
@@ -40,7 +38,7 @@ func (t *Tasks) receiveProbe(ctx context.Context, m message) error {
 	}
 	// The delay lets other nodes finish what they had prefetched.
 	m.Bulk = true
-	return t.queue.Put(ctx, queue.Item{Body: m.encode(), Plain: true, Bulk: true, Delay: queue.ShortWait})
+	return t.queue.Put(ctx, queue.Item{Body: m.encode(), Group: probeGroup, Bulk: true, Delay: queue.ShortWait})
 }
 
 // requeueLost enqueues the tasks that were overdue when a probe was sent, and still are. If it fails,
@@ -60,13 +58,13 @@ func (t *Tasks) requeueLost(ctx context.Context, probedAt time.Time) error {
 		if len(changes) == 0 {
 			return skipUnreadable(err)
 		}
-		t.probeAt.Store(0) // more may follow, as while the broker that has their messages is down
+		t.nextProbe.Store(0) // more may be lost, as while the broker that has their messages is down
 		t.Metrics.Reconciled.Add(float64(len(changes)))
 		return t.enqueue(ctx, each(changes, func(c change) *record { return c.after }), changes[0].clock)
 	})
 }
 
-// skipUnreadable is for a walk whose page has only a record of a newer release, which the store has logged.
+// skipUnreadable lets a walk go on past a record of a newer release, which the store has logged.
 func skipUnreadable(err error) error {
 	if errors.Is(err, store.ErrUnreadable) {
 		return nil

@@ -2,6 +2,7 @@ package task
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/thump/thump/internal/model"
@@ -19,14 +20,15 @@ type record struct {
 	// RequeuedAt is when the reconciler last enqueued the task.
 	RequeuedAt time.Time `json:"rescued_at,omitzero"`
 
-	Held    bool `json:"held,omitempty"`    // it waits for its user
-	Reached bool `json:"reached,omitempty"` // its user was there to be sent it
+	// Held says that the task waits for its user to connect, and uses no attempts meanwhile.
+	Held bool `json:"held,omitempty"`
+	// Reached says that its user was online to be sent it.
+	Reached bool `json:"reached,omitempty"`
 	Nacked  bool `json:"nacked,omitempty"`
 	// Tombstone marks a record that only keeps a message that is still about from restoring the task.
 	Tombstone bool `json:"gone,omitempty"`
 
-	// Stamp is when the revision was posted. It is zero in a record of version 1, which has none of
-	// the following fields, and no group, retry, expires or inbox.
+	// Stamp is when the revision was posted, or the task last cancelled.
 	Stamp model.Stamp `json:"stamp,omitempty"`
 	// DataKey names the task's data if that is stored apart. Data is then empty until it is loaded.
 	DataKey  string `json:"data_key,omitempty"`
@@ -76,7 +78,7 @@ const (
 	dueIndex      = "tasks-due"      // queued ones, by their next step
 	expiryIndex   = "tasks-expiry"   // finished ones and tombstones, by their removal
 	deadlineIndex = "tasks-deadline" // unfinished ones that expire, by when
-	deadIndex     = "tasks-dead"     // dead ones of version 2, by when they died
+	deadIndex     = "tasks-dead"     // dead ones, by when they died
 	rankIndex     = "tasks-rank"     // unsent ones with a priority, by due time and then highest first
 )
 
@@ -105,17 +107,7 @@ func idsOf(members []string) []string {
 	})
 }
 
-var secondVersion = store.Version{Number: 2, Format: 2}
-
-var schema = store.Schema[record]{
-	Name: "task", Indexes: indexes, Fields: (*record).fields, Versions: []store.Version{store.FirstVersion, secondVersion},
-	VersionOf: func(r *record) store.Version {
-		if r.Stamp != 0 {
-			return secondVersion
-		}
-		return store.FirstVersion
-	},
-}
+var schema = store.Schema[record]{Name: "task", Version: 2, Indexes: indexes, Upgrade: upgradeRecord}
 
 func indexes(id string, r *record) []store.IndexEntry {
 	in := make([]store.IndexEntry, 0, 6)
@@ -136,9 +128,6 @@ func indexes(id string, r *record) []store.IndexEntry {
 			in = append(in, r.pendingEntry(user, id))
 		}
 	}
-	if r.Stamp == 0 {
-		return in
-	}
 
 	if r.Group != "" {
 		in = append(in, store.IndexEntry{Index: groupIndex(r.State, r.Group), Member: store.Join(listed.Member, r.Target.Channel())})
@@ -156,12 +145,14 @@ func indexes(id string, r *record) []store.IndexEntry {
 }
 
 func (r *record) pendingEntry(user, id string) store.IndexEntry {
-	entry := store.Ranked(pendingIndex(user), int64(model.MaxPriority-r.Priority)*(lastMilli+1)+r.DueAt.UnixMilli(), id)
-	if r.Stamp != 0 {
-		rank := entry.Member[:len(entry.Member)-len(id)-1]
-		entry.Member = rank + "." + strconv.FormatInt(int64(r.Stamp), 10) + " " + id
-	}
+	entry := store.Ranked(pendingIndex(user), r.pendingRank(), id)
+	rank, _, _ := strings.Cut(entry.Member, " ")
+	entry.Member = rank + "." + strconv.FormatInt(int64(r.Stamp), 10) + " " + id
 	return entry
+}
+
+func (r *record) pendingRank() int64 {
+	return int64(model.MaxPriority-r.Priority)*(lastMilli+1) + r.DueAt.UnixMilli()
 }
 
 func latest(a, b time.Time) time.Time {
@@ -169,4 +160,12 @@ func latest(a, b time.Time) time.Time {
 		return a
 	}
 	return b
+}
+
+// group returns the name of the task's group. It is empty for no task.
+func (r *record) group() string {
+	if r == nil {
+		return ""
+	}
+	return r.Group
 }

@@ -42,8 +42,7 @@ func (r *record) newGeneration(now time.Time) {
 	r.Generation, r.IssuedAt = model.NewID(), latest(now, r.IssuedAt.Add(time.Microsecond))
 }
 
-// start begins a revision of the task. before is the record that it replaces, if any, and stamp is
-// zero while the store has format 1.
+// start begins a revision of the task. before is the record that it replaces, if any.
 func start(t model.Task, before *record, stamp model.Stamp, now time.Time) *record {
 	t.State, t.Attempts, t.FinishedAt, t.Reason, t.Detail = model.Pending, 0, time.Time{}, "", ""
 	if t.DueAt.After(now) {
@@ -51,55 +50,51 @@ func start(t model.Task, before *record, stamp model.Stamp, now time.Time) *reco
 	}
 	t.Revision, t.CreatedAt = 1, now
 	if before.exists() {
-		t.Revision, t.CreatedAt = before.Revision+1, before.CreatedAt
+		t.Revision, t.CreatedAt, t.GeneratedID = before.Revision+1, before.CreatedAt, before.GeneratedID
 	}
 	r := &record{Task: t, Stamp: stamp, NextAt: latest(t.DueAt, now), IssuedAt: cmp.Or(before, &record{}).IssuedAt}
 	r.newGeneration(now)
-	switch {
-	case t.Data == "": // a retry, whose data stays where it is
+	if t.Data == "" { // a retry, whose data stays where it is
 		r.DataKey, r.DataSize = before.DataKey, before.DataSize
-	case stamp != 0 && len(t.Data) > maxInlineData:
-		r.DataKey, r.DataSize = r.Generation, len(t.Data)
 	}
+	r.keyLargeData()
 	return r
 }
 
-// A post is a spec and what was found out about it.
-type post struct {
+// A request is a spec for one task, and what has been looked up for it.
+type request struct {
 	model.TaskSpec
-	data      string // that of the spec, which many posts may share
-	core      bool   // its user is a core user
-	cancelled bool   // so is its group
-	late      bool   // it was stamped earlier, and others may have overtaken it
+	data           string // the spec's Data, which the requests of a campaign share
+	coreUser       bool
+	groupCancelled bool
+	stampedEarlier bool // so later requests and cancels may have overtaken it
 }
 
-func (rules Rules) add(r *record, p post, now time.Time) (*record, error) {
+// add makes a task of a request, unless the request is a repeat or has been overtaken.
+func (rules Rules) add(r *record, req request, now time.Time) (*record, error) {
+	cancelled := req.groupCancelled
 	switch {
-	case r.exists() && r.Target != p.Target:
-		return nil, errOtherTarget(p.ID)
-	case r.exists() && !p.Replace, r != nil && p.Once:
+	case r.exists() && r.Target != req.Target:
+		return nil, errOtherTarget(req.ID)
+	case r.exists() && !req.Replace, r != nil && req.Once:
 		return nil, nil
-	case r != nil && p.late && r.Stamp >= p.Stamp:
+	case r != nil && req.stampedEarlier && r.Stamp >= req.Stamp:
 		if r.Generation != "" {
 			return nil, nil
 		}
-		p.cancelled, p.Stamp = true, r.Stamp // by cancelAhead
+		cancelled, req.Stamp = true, r.Stamp // r is the tombstone that cancelAhead left
 	}
 	t := model.Task{
-		ID: p.ID, Target: p.Target, Event: p.Event, Data: p.data, Hold: p.Hold, Ack: p.Ack,
-		DueAt: latest(p.At.UTC(), p.ReadAt), MaxRetries: *cmp.Or(p.MaxRetries, &rules.MaxRetries),
-		Group: p.Group, Retry: p.Retry, Expires: p.Expires, Inbox: p.Inbox, GeneratedID: p.Key == "" && !p.late,
+		ID: req.ID, Target: req.Target, Data: req.data, TaskOptions: req.TaskOptions,
+		DueAt: req.DueAt(), MaxRetries: *cmp.Or(req.MaxRetries, &rules.MaxRetries),
 	}
-	if p.Delay != nil {
-		t.DueAt = p.ReadAt.Add(*p.Delay)
-	}
-	if p.Priority != nil {
-		t.Priority = *p.Priority
-	} else if p.core {
+	if req.Priority != nil {
+		t.Priority = *req.Priority
+	} else if req.coreUser {
 		t.Priority = corePriority
 	}
-	next := start(t, r, p.Stamp, now)
-	if p.cancelled {
+	next := start(t, r, req.Stamp, now)
+	if cancelled {
 		return rules.finish(*next, model.Cancelled, now), nil
 	}
 	return next, nil
@@ -173,7 +168,7 @@ func (rules Rules) cancel(r *record, id string, now time.Time) (*record, error) 
 	return rules.finish(*r, model.Cancelled, now), nil
 }
 
-// cancelThrough is cancel, and also overrules the posts that were stamped earlier and have yet to be recorded.
+// cancelThrough is cancel, and also overrules the requests that were stamped earlier and have yet to be recorded.
 func (rules Rules) cancelThrough(r *record, id string, stamp model.Stamp, now time.Time) (*record, error) {
 	next, err := rules.cancel(r, id, now)
 	if next == nil && err == nil && stamp > r.Stamp { // it is cancelled already, but a replace may be on its way
@@ -211,18 +206,12 @@ func (r *record) canHold() bool { return r.user() != "" && !r.Inbox }
 
 // An Answer is a client's ack or nack.
 type Answer struct {
-	User, ID string
-	Revision int // zero for whichever is current
-	// CreatedAt, unless it is zero, is that of the task that the client was sent.
+	ID        string
+	Revision  int
 	CreatedAt time.Time
+	User      string
 	Nack      bool
-	Detail    string
-}
-
-// isFor reports whether the answer is for the task as it is now, and not for an earlier revision
-// or for a task that had the id before. Clients know times only to the millisecond.
-func (a Answer) isFor(r *record) bool {
-	return (a.Revision == 0 || a.Revision == r.Revision) && (a.CreatedAt.IsZero() || a.CreatedAt.UnixMilli() == r.CreatedAt.UnixMilli())
+	Detail    string // why, with Nack
 }
 
 func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
@@ -230,7 +219,7 @@ func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
 	case !r.exists() || r.user() != a.User:
 		// One message for both, so that nobody learns which ids others have.
 		return nil, model.Forbidden.Errorf("the token's sub has no task %q", model.Excerpt(a.ID))
-	case !r.Ack || !a.isFor(r):
+	case !r.Ack || !(model.TaskRef{CreatedAt: a.CreatedAt}).IsSameTask(&r.Task) || a.Revision != 0 && a.Revision != r.Revision:
 		return nil, nil
 	case r.overdue(now):
 		return rules.expire(r, now), nil
@@ -244,6 +233,7 @@ func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
 	return &next, nil
 }
 
+// notesConnection reports whether the record changes when its user connects.
 func (r *record) notesConnection() bool { return !r.Inbox && (r.Held || !r.Reached) }
 
 // userConnected notes that the task's user has connected and is being sent it. A held task wakes.
@@ -276,12 +266,12 @@ func tombstoneOf(r *record, now time.Time) *record {
 }
 
 // endOf says how a revision of a task has ended for the user's clients. It is empty if it has not.
-func endOf(r *record, user string, revision int, now time.Time) model.State {
+func endOf(r *record, user string, ref model.TaskRef, now time.Time) model.State {
 	switch {
-	case !r.exists() || r.user() != user || revision > r.Revision:
+	case !r.exists() || r.user() != user || !ref.IsSameTask(&r.Task) || ref.Revision > r.Revision:
 		return model.Unknown
-	case revision != 0 && revision < r.Revision:
-		return model.Cancelled // as a replace says
+	case ref.Revision != 0 && ref.Revision < r.Revision:
+		return model.Cancelled // it was replaced
 	case r.State == model.Done || r.State == model.Cancelled:
 		return r.State
 	case r.expired() || r.overdue(now):

@@ -1,7 +1,6 @@
 package task
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -16,15 +15,15 @@ var (
 	noon  = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 )
 
-func at(d time.Duration) store.Clock { return store.Clock{Now: noon.Add(d), Epoch: 1, Format: 2} }
+func at(d time.Duration) store.Clock { return store.Clock{Now: noon.Add(d), Epoch: 1} }
 
-func spec(t interface{ Fatal(...any) }, fields string) post {
+func spec(t interface{ Fatal(...any) }, fields string) request {
 	specs, _, err := codec.Parser{MaxData: 99}.Tasks([]byte(`{"id":"t","user":"u","data":1` + fields + `}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	specs[0].ReadAt, specs[0].Stamp = noon, model.Stamp(noon.UnixNano())
-	return post{TaskSpec: specs[0], data: "1"}
+	return request{TaskSpec: specs[0], data: "1"}
 }
 
 func added(t testing.TB, fields string) (*record, delivery) {
@@ -38,7 +37,7 @@ func TestTheSameAttemptIsSentAgainOnlyByWhoeverBeganIt(t *testing.T) {
 	if next, then := rules.step(r, first, at(time.Second)); next != nil || then != yield {
 		t.Errorf("a copy gave %+v, %v", next, then)
 	}
-	first.again = true
+	first.redelivered = true
 	if next, then := rules.step(r, first, at(time.Second)); next != nil || then != attempt {
 		t.Errorf("a redelivery gave %+v, %v", next, then)
 	}
@@ -78,36 +77,5 @@ func TestAYearsDelayIsTakenInHopsThatCanRestoreTheRecord(t *testing.T) {
 	r, old := added(t, `,"delay":"365d"`)
 	if next, then := rules.step(nil, old, at(queue.MaxWait)); next != r || then != wait {
 		t.Fatalf("after the longest hop, a lost record gave %+v, %v", next, then)
-	}
-}
-
-// Messages wait in RabbitMQ across upgrades, and records in the store, so this text must keep its meaning.
-const released = `{"format":1,"task":{"id":"t","revision":2,"state":"pending","target":"@user:u","event":"e","data":"{\"a\": 1}",` +
-	`"priority":5,"max_retries":3,"hold":60000000000,"ack":true,"attempts":1,"created_at":"2030-01-01T12:00:00Z","due_at":"2030-01-01T12:00:01Z",` +
-	`"detail":"d","generation":"G","issued_at":"2030-01-01T12:00:00Z","next_at":"2030-01-01T12:00:31Z","rescued_at":"2030-01-01T12:00:40Z",` +
-	`"held":true,"reached":true,"nacked":true},"sent_at":"2030-01-01T12:00:40Z","epoch":7}`
-
-func TestTheReleasedFormatReadsWholeAndOthersAreRefused(t *testing.T) {
-	m, err := decodeMessage([]byte(released))
-	if err != nil || strings.TrimSpace(string(m.encode())) != released {
-		t.Fatalf("got %s, %v", m.encode(), err)
-	}
-	var indexed []string
-	for _, entry := range indexes("t", m.Task) {
-		indexed = append(indexed, entry.Index+"="+entry.Member)
-	}
-	if got, want := strings.Join(indexed, ","), "tasks-due=0001893499240001 t,tasks:pending\t=0098106500799999 t,"+
-		"tasks:pending\tu=0098106500799999 t,inbox:u=0401893499201000 t"; got != want {
-		t.Errorf("indexed as %q", got)
-	}
-	for body, says := range map[string]string{
-		`{"format":3,"task":"of another shape"}`: "format 3",
-		`{"user":"u","data":1}`:                  `routing key "task"`,
-		`{"format":1,"task":{"id":"t"}}`:         `routing key "task"`,
-		"\xff":                                   `routing key "task"`,
-	} {
-		if _, err := decodeMessage([]byte(body)); err == nil || !strings.Contains(err.Error(), says) {
-			t.Errorf("%q: got %v", body, err)
-		}
 	}
 }

@@ -32,16 +32,15 @@ const (
 	publish                // publish the task as an ordinary push, and then finish it
 )
 
-// A delivery is a message as it comes to a worker, and what the worker has found out about it.
+// A delivery is a message as it comes to a worker, and what the worker has looked up for it.
 type delivery struct {
 	message
-	retries   int  // how often the message has been rejected
-	again     bool // this delivery may have been begun before, and not finished
-	online    bool // the task's user is connected somewhere
-	cancelled bool // so is the task's group
-	outranked bool // a task of higher priority, due at the same moment, is unsent
-	// releasedAt is when tasks were last removed without a tombstone.
-	releasedAt time.Time
+	retries        int  // how often the message has been rejected
+	redelivered    bool // a worker may have begun on it before, and not finished
+	userOnline     bool
+	groupCancelled bool
+	outranked      bool      // a task of higher priority, due at the same moment, is unsent
+	evictedBefore  time.Time // see [eviction]
 }
 
 // step decides a delivery. Copies of a message are common, so an attempt belongs to whichever copy
@@ -58,15 +57,15 @@ func (rules Rules) step(stored *record, d delivery, clock store.Clock) (*record,
 	switch {
 	case r.publishing():
 		return changed, publish // its push has one key, so publishing it again is harmless
-	case d.cancelled:
+	case d.groupCancelled:
 		return rules.finish(*r, model.Cancelled, now), drop
 	case r.overdue(now):
 		return rules.expire(r, now), drop
-	case r.Announced && d.again:
+	case r.Announced && d.redelivered:
 		return changed, announce
 	case r.Announced:
 		return changed, drop
-	case number == r.Attempts && d.again:
+	case number == r.Attempts && d.redelivered:
 		return changed, attempt
 	case number <= r.Attempts, r.Held && d.Task.NextAt.Before(r.NextAt):
 		return changed, yield
@@ -75,7 +74,7 @@ func (rules Rules) step(stored *record, d delivery, clock store.Clock) (*record,
 	case d.outranked && r.unsent() && now.Sub(r.NextAt) < maxGiveWay:
 		return changed, giveWay
 	}
-	return rules.takeTurn(*r, number, d.online, now)
+	return rules.takeTurn(*r, number, d.userOnline, now)
 }
 
 // takeTurn makes the attempt with this number, unless the task is held or has had them all.
@@ -111,7 +110,7 @@ func (rules Rules) takeTurn(r record, number int, online bool, now time.Time) (*
 // restores reports whether the store must have lost what the message knows.
 func (d delivery) restores(stored *record, clock store.Clock) bool {
 	if stored == nil {
-		recent := clock.Now.Sub(d.SentAt) < restoreAge && d.SentAt.After(d.releasedAt)
+		recent := clock.Now.Sub(d.SentAt) < restoreAge && d.SentAt.After(d.evictedBefore)
 		return (recent || d.Epoch != clock.Epoch) && json.Valid([]byte(d.Task.Data))
 	}
 	return d.Task.IssuedAt.After(stored.IssuedAt) && json.Valid([]byte(d.Task.Data))

@@ -6,6 +6,7 @@ package task
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,15 +15,13 @@ import (
 
 	"github.com/thump/thump/internal/channel/presence"
 	"github.com/thump/thump/internal/channel/stream"
-	"github.com/thump/thump/internal/cluster"
 	"github.com/thump/thump/internal/cluster/relay"
 	"github.com/thump/thump/internal/events"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/store/job"
-	"github.com/thump/thump/internal/task/group"
+	"github.com/thump/thump/internal/store/due"
 	"github.com/thump/thump/internal/task/queue"
 	"github.com/thump/thump/mq"
 )
@@ -36,7 +35,7 @@ type Config struct {
 	QueueInMemory bool
 
 	Records  store.Records
-	Cluster  *cluster.Membership
+	Janitor  *due.Janitor
 	Broker   *mq.Broker
 	Relay    *relay.Relay
 	Streams  *stream.Streams
@@ -50,15 +49,15 @@ type Config struct {
 // Tasks is the tasks of the whole cluster, and this node's workers on them.
 type Tasks struct {
 	Config
-	table    *store.Table[record]
-	data     *store.Table[storedData]
-	core     *store.Table[struct{}]
-	pages    *store.Table[page]
-	skips    *store.Table[skip]
-	releases *store.Table[release]
-	groups   *group.Groups
-	jobs     *job.Runner[bulkJob]
-	queue    *queue.Queue
+	table     *store.Table[record]
+	data      *store.Table[storedData]
+	core      *store.Table[struct{}]
+	pages     *store.Table[page]
+	skips     *store.Table[skip]
+	evictions *store.Table[eviction]
+	groups    *store.Table[groupRecord]
+	jobs      *due.Runner[due.Job[bulkJob]]
+	queue     *queue.Queue
 
 	background *run.Group
 	loops      struct{ workers, pending, enqueue, ends, requeue, publish *run.Loop }
@@ -66,12 +65,12 @@ type Tasks struct {
 	ranking    batch.Group[int64, int]
 	skipLog    rate.Sometimes
 	lastStamp  atomic.Int64
-	census     atomic.Pointer[census]
-	probeAt    atomic.Int64 // in Unix nanoseconds, when the next probe may be sent
-	releasing  bool         // owned by releaseEarly
+	counts     atomic.Pointer[taskCounts]
+	nextProbe  atomic.Int64 // when the next probe may be sent, in Unix nanoseconds
+	evicting   bool         // owned by evictWhileFull
 }
 
-// New starts the workers and the background work. Close the broker first, and then call Close.
+// New starts the workers and the background work. Close the janitor and the broker first, and then call Close.
 func New(config Config) *Tasks {
 	loop := config.Monitor.Loop
 	t := &Tasks{
@@ -81,8 +80,8 @@ func New(config Config) *Tasks {
 		core:       store.NewTable(config.Records, coreSchema),
 		pages:      store.NewTable(config.Records, pageSchema),
 		skips:      store.NewTable(config.Records, skipSchema),
-		releases:   store.NewTable(config.Records, releaseSchema),
-		groups:     group.New(config.Records),
+		evictions:  store.NewTable(config.Records, evictionSchema),
+		groups:     store.NewTable(config.Records, groupSchema),
 		background: run.NewGroup(),
 		dataInUse:  semaphore.NewWeighted(maxDataInUse),
 		skipLog:    rate.Sometimes{Interval: 10 * time.Second},
@@ -90,8 +89,8 @@ func New(config Config) *Tasks {
 	t.loops.workers, t.loops.pending, t.loops.requeue = loop("task workers"), loop("pending tasks"), loop("lost tasks")
 	t.loops.enqueue, t.loops.ends, t.loops.publish = loop("task enqueueing"), loop("task ends"), loop("task pushes")
 	t.ranking.Flush = t.topPriorities
-	t.census.Store(new(census))
-	t.jobs = job.New(job.Config[bulkJob]{
+	t.counts.Store(new(taskCounts))
+	t.jobs = due.NewJobRunner(due.JobConfig[bulkJob]{
 		Name: "task-job", Records: config.Records, Indexes: jobIndexes, Step: t.stepJob, Workers: jobWorkers, Loop: loop("bulk task jobs"),
 	})
 	opened := make(chan struct{})
@@ -104,11 +103,15 @@ func New(config Config) *Tasks {
 		},
 	})
 
+	config.Janitor.Add(
+		due.Chore{Name: "overdue tasks", Table: t.table, Index: dueIndex, Lag: run.Timers.TaskOverdue, Handle: t.probe},
+		due.Chore{Name: "task deadlines", Table: t.table, Index: deadlineIndex, Handle: t.endExpired},
+		due.Edit("task expiry", t.table, expiryIndex, t.removeFinished),
+		due.Delete("group expiry", t.groups, groupExpiryIndex, (*groupRecord).expiresAt),
+		due.Delete("skip expiry", t.skips, skipExpiryIndex, func(s *skip) time.Time { return s.Until }),
+	)
 	t.background.Go(t.jobs.Run)
-	t.background.Every(loop("overdue tasks"), time.Second, nil, t.probe)
-	t.background.Every(loop("task deadlines"), time.Second, nil, t.endExpired)
-	t.background.Every(loop("task expiry"), time.Second, nil, t.removeFinished)
-	t.background.Every(loop("group expiry"), time.Minute, nil, t.expireGroups)
+	t.background.Every(loop("task eviction"), time.Second, nil, t.evictWhileFull)
 	t.background.Every(loop("task counts"), 2*time.Second, nil, func(ctx context.Context) error {
 		_, err := t.Count(ctx)
 		return err
@@ -149,4 +152,9 @@ func each[In, Out any](items []In, get func(In) Out) []Out {
 		results[i] = get(item)
 	}
 	return results
+}
+
+// distinct returns the names that are not empty, each once.
+func distinct(names []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
 }

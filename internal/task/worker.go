@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/thump/thump/internal/cluster/relay"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/task/queue"
@@ -29,13 +30,13 @@ func (t *Tasks) handle(ctx context.Context, arrived queue.Delivery) error {
 			t.loops.requeue.Note(t.receiveProbe(ctx, m))
 			return nil
 		}
-		deliveries[i] = delivery{message: m, retries: arrived.Retries, again: arrived.Redelivered}
+		deliveries[i] = delivery{message: m, retries: arrived.Retries, redelivered: arrived.Redelivered}
 	}
 	var reject bool
 	err := t.loops.workers.Retry(ctx, func(ctx context.Context) (err error) {
 		reject, err = t.process(ctx, deliveries)
 		for i := range deliveries {
-			deliveries[i].again = true
+			deliveries[i].redelivered = true
 		}
 		return err
 	})
@@ -103,26 +104,26 @@ func (t *Tasks) process(ctx context.Context, deliveries []delivery) (reject bool
 	return reject, t.queue.Put(ctx, items...)
 }
 
-// lookUp fills in what the deliveries' steps depend on. Groups come last: an attempt begins there.
+// lookUp fills in what the deliveries' steps depend on. It reads the groups last, since no attempt
+// may begin after a cancel has been answered.
 func (t *Tasks) lookUp(ctx context.Context, deliveries []delivery) error {
 	users := each(deliveries, func(d delivery) string { return d.Task.user() })
-	slices.Sort(users)
-	online, err := t.Presence.Online(ctx, slices.DeleteFunc(slices.Compact(users), func(user string) bool { return user == "" }))
+	online, err := t.Presence.Online(ctx, distinct(users))
 	if err != nil {
 		return err
 	}
 	if err := t.markOutranked(ctx, deliveries); err != nil {
 		return err
 	}
-	cancels, err := t.groups.Read(ctx, each(deliveries, func(d delivery) string { return d.Task.Group })...)
+	cancels, err := t.readCancels(ctx, each(deliveries, func(d delivery) string { return d.Task.Group })...)
 	for i, d := range deliveries {
-		deliveries[i].online, deliveries[i].cancelled = online[d.Task.user()], d.Task.coveredBy(cancels)
+		deliveries[i].userOnline, deliveries[i].groupCancelled = online[d.Task.user()], d.Task.coveredBy(cancels)
 	}
 	return err
 }
 
-// takeTurns steps each task. One that is missing may have been released early, and is stepped
-// only once that has been looked up, after it was found missing.
+// takeTurns steps each task. A task that is missing may have been evicted, so it is stepped again
+// with the watermark. That is read second, because an eviction writes it first.
 func (t *Tasks) takeTurns(ctx context.Context, deliveries []delivery) ([]turn, error) {
 	turns, err := t.stepAll(ctx, deliveries, false)
 	if err != nil {
@@ -134,7 +135,7 @@ func (t *Tasks) takeTurns(ctx context.Context, deliveries []delivery) ([]turn, e
 		}
 		// One at a time, since a record that this release cannot read looks missing too.
 		d := deliveries[i]
-		if d.releasedAt, err = t.releasedAt(ctx); err != nil {
+		if d.evictedBefore, err = t.evictedBefore(ctx); err != nil {
 			return nil, err
 		}
 		again, err := t.stepAll(ctx, []delivery{d}, true)
@@ -181,7 +182,8 @@ func (t *Tasks) countTurn(u turn) {
 	}
 }
 
-// send also sends to a user who seems offline: one who is connecting just now may have missed the task among the pending.
+// send puts the attempts on the bus, also for a user who seems offline:
+// one who is connecting just now may have missed the task among the pending.
 func (t *Tasks) send(ctx context.Context, records []*record) error {
 	return t.withData(ctx, records, func(records []*record) error {
 		var attempts []relay.Message
@@ -192,4 +194,49 @@ func (t *Tasks) send(ctx context.Context, records []*record) error {
 		}
 		return t.Relay.Send(ctx, attempts...)
 	})
+}
+
+// publishRetry is how long a task waits when its channel's history is out of reach.
+const publishRetry = time.Second
+
+// publish sends tasks as pushes and finishes them. It returns those whose history is out of reach. They wait in the queue, since workers
+// that waited for one shard of Redis would soon leave none for the other tasks.
+func (t *Tasks) publish(ctx context.Context, claimed []*record) (unpublished []*record, err error) {
+	lost, waiting := map[string]bool{}, map[string]bool{}
+	err = t.withData(ctx, claimed, func(records []*record) error {
+		var pushes []model.Push
+		var whole []*record
+		for _, r := range records {
+			if r.lacksData() {
+				lost[r.ID] = true
+				continue
+			}
+			key := store.Join(r.ID, fmt.Sprint(r.Revision, r.CreatedAt.UnixMicro()))
+			pushes = append(pushes, model.Push{Target: r.Target, Message: model.Message{ID: r.ID, Event: r.Event, Data: []byte(r.Data)}, Key: key})
+			whole = append(whole, r)
+		}
+		stored, err := t.Streams.PublishAccepted(ctx, pushes...)
+		if len(pushes) > 0 {
+			t.loops.publish.Note(err)
+		}
+		for i, r := range whole {
+			if !stored[i] {
+				waiting[r.ID], unpublished = true, append(unpublished, r)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, err = t.change(ctx, each(claimed, func(r *record) string { return r.ID }), func(i int, r *record, clock store.Clock) (*record, error) {
+		switch {
+		case !r.unfinished() || r.Generation != claimed[i].Generation || waiting[r.ID]:
+			return nil, nil
+		case lost[r.ID]:
+			return t.die(*r, r.unansweredReason(), clock.Now), nil
+		}
+		return t.finish(*r, model.Done, clock.Now), nil
+	})
+	return unpublished, err
 }

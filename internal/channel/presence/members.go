@@ -2,9 +2,9 @@ package presence
 
 import (
 	"context"
-	"errors"
 
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/store"
 )
 
 // A list of members ends at so many entries or bytes.
@@ -26,7 +26,11 @@ type memberList struct {
 func (l *memberList) add(user string, info []byte) bool {
 	l.members = append(l.members, model.Member{User: user, Info: info})
 	l.bytes += len(user) + len(info)
-	return len(l.members) < l.limit.members && l.bytes < l.limit.bytes
+	return !l.full()
+}
+
+func (l *memberList) full() bool {
+	return len(l.members) >= l.limit.members || l.bytes >= l.limit.bytes
 }
 
 // include gives the last place to a member whom the list ends before.
@@ -35,8 +39,6 @@ func (l *memberList) include(user string, info []byte) {
 		*last = model.Member{User: user, Info: info}
 	}
 }
-
-var errEnough = errors.New("enough")
 
 // Members returns the members of a channel across the cluster, in order of user.
 func (t *Tracker) Members(ctx context.Context, channel string) (model.Members, error) {
@@ -49,13 +51,13 @@ func (t *Tracker) Members(ctx context.Context, channel string) (model.Members, e
 		records, _, err := t.table.Get(ctx, ids...)
 		for i, r := range records {
 			if r.present() && !list.add(users[i], []byte(r.Info)) {
-				return errEnough
+				return store.StopWalk
 			}
 		}
 		return err
 	})
 	total := len(list.members)
-	if errors.Is(err, errEnough) {
+	if err == nil && list.full() {
 		total, err = t.CountMembers(ctx, channel)
 	}
 	return model.Members{Listed: list.members, Total: total}, err

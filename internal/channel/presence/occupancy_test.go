@@ -1,13 +1,11 @@
 package presence
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,38 +15,32 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	localstore "github.com/thump/thump/internal/store/local"
+	"github.com/thump/thump/internal/store/due"
+	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/mq"
 )
 
 // A ledger is a store in which events stay, since the outbox that makes them sends from another.
 type ledger struct {
 	store.Records
-	t        *testing.T
-	outbox   *events.Outbox
-	oldNodes atomic.Bool
-	seen     map[string]bool
+	t      *testing.T
+	outbox *events.Outbox
+	seen   map[string]bool
 }
 
 func withLedger(t *testing.T, test func(*testing.T, *ledger)) {
 	synctest.Test(t, func(t *testing.T) {
 		broker, monitor := mq.InProcess(), runtest.Monitor(t)
-		l := &ledger{Records: localstore.NewMemoryRecords(), t: t, seen: map[string]bool{}}
-		l.outbox = events.New(events.Config{Records: localstore.NewMemoryRecords(), Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: monitor})
+		l := &ledger{Records: local.NewMemoryRecords(), t: t, seen: map[string]bool{}}
+		janitor := due.NewJanitor(monitor)
+		l.outbox = events.New(events.Config{Records: local.NewMemoryRecords(), Broker: broker, Exchange: true, Janitor: janitor, Metrics: run.NewMetrics(), Monitor: monitor})
 		t.Cleanup(func() {
+			janitor.Close()
 			_ = broker.Close()
 			l.outbox.Close()
 		})
 		test(t, l)
 	})
-}
-
-func (l *ledger) Load(ctx context.Context, keys []string) ([]string, store.Clock, error) {
-	values, clock, err := l.Records.Load(ctx, keys)
-	if l.oldNodes.Load() {
-		clock.Format = 1
-	}
-	return values, clock, err
 }
 
 // start starts a node on which these patterns have the rule.
@@ -65,7 +57,10 @@ func (l *ledger) start(patterns ...string) *node {
 func (l *ledger) after(d time.Duration) (got []string) {
 	time.Sleep(d)
 	synctest.Wait()
-	table := store.NewTable(l.Records, store.Schema[struct{ Body string }]{Name: "event"})
+	type event struct {
+		Body string `json:"body"`
+	}
+	table := store.NewTable(l.Records, store.Schema[event]{Name: "event"})
 	err := table.Walk(l.t.Context(), "outbox:exchange", func(members []string) error {
 		records, _, err := table.Get(l.t.Context(), store.IDs(members)...)
 		for _, r := range records {

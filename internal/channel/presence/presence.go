@@ -17,10 +17,8 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/batch"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/due"
 )
-
-// reapInterval is how often a node looks for the records of nodes that have died.
-const reapInterval = time.Second
 
 // Config is what a tracker works with.
 type Config struct {
@@ -29,6 +27,7 @@ type Config struct {
 	Outbox  *events.Outbox
 	Rules   *model.ChannelRules
 	Hub     fanout.Hub
+	Janitor *due.Janitor
 	Monitor *run.Monitor
 }
 
@@ -41,26 +40,26 @@ type Tracker struct {
 	refreshing batch.Group[change, bool]
 
 	mu      sync.Mutex
-	local   map[string]local    // by record id
+	local   map[string]share    // by record id
 	dirty   map[string]struct{} // records that may not say what local does
 	rooms   map[string]*room    // by channel
 	watched map[string]*room    // by user
 }
 
-// local is this node's share of a record.
-type local struct {
+// A share is this node's part of a record.
+type share struct {
 	connections int
 	info        string
 }
 
-// New starts tracking. Call Close before the cluster's.
+// New starts tracking. Call Close after the janitor's, and before the cluster's.
 func New(config Config) *Tracker {
 	t := &Tracker{
 		Config:     config,
 		background: run.NewGroup(),
 		table:      store.NewTable(config.Records, schema),
 		unsaved:    run.NewSignal(),
-		local:      map[string]local{},
+		local:      map[string]share{},
 		dirty:      map[string]struct{}{},
 		rooms:      map[string]*room{},
 		watched:    map[string]*room{},
@@ -68,12 +67,7 @@ func New(config Config) *Tracker {
 	t.refreshing.Flush = t.refresh
 	saving, following := config.Monitor.Loop("presence saving"), config.Monitor.Loop("presence changes")
 	t.background.Every(saving, time.Hour, t.unsaved, t.saveDirty)
-	t.background.Every(config.Monitor.Loop("presence cleanup"), reapInterval, nil, func(ctx context.Context) error {
-		return t.Cluster.ReapExpired(ctx, t.releaseLease)
-	})
-	if t.wantsUserEvents() || t.Outbox.Wanted(events.OfOccupancy...) {
-		t.background.Every(config.Monitor.Loop("offline events"), offlineInterval, nil, t.sendOfflineEvents)
-	}
+	config.Janitor.Add(t.Cluster.LeaseExpiry(t.removeLease), t.offlineEvents())
 	t.background.Go(t.reregisterAfterLapses)
 	t.background.Go(func(ctx context.Context) { t.table.Follow(ctx, following, t.recordsChanged) })
 	return t
@@ -103,8 +97,8 @@ func (t *Tracker) saveAllLater() {
 	t.saveLater(ids...)
 }
 
-// releaseLease removes the connections that were recorded under a lease.
-func (t *Tracker) releaseLease(ctx context.Context, leaseID string) error {
+// removeLease removes the connections that were recorded under a lease.
+func (t *Tracker) removeLease(ctx context.Context, leaseID string) error {
 	return t.table.Walk(ctx, leaseIndex(leaseID), func(ids []string) error {
 		return t.table.Update(ctx, ids, func(i int, tx *store.Tx[record]) { t.setConnections(tx, ids[i], "", map[string]int{leaseID: 0}) })
 	})

@@ -18,7 +18,8 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	localstore "github.com/thump/thump/internal/store/local"
+	"github.com/thump/thump/internal/store/due"
+	"github.com/thump/thump/internal/store/local"
 )
 
 // A link is a node's way to the store, which counts its calls and can be cut.
@@ -66,12 +67,13 @@ func startNode(t *testing.T, records store.Records) *node { return startDistantN
 func startDistantNode(t *testing.T, records store.Records, latency time.Duration, changes ...func(*Config)) *node {
 	n, monitor := &node{link: &link{Records: records, latency: latency}}, runtest.Monitor(t)
 	membership := cluster.Join(cluster.Config{Records: n.link, Report: func() cluster.Node { return cluster.Node{} }, Monitor: monitor, Log: monitor.Log})
-	config := Config{Records: n.link, Cluster: membership, Outbox: new(events.Outbox), Rules: new(model.ChannelRules), Hub: &n.hub, Monitor: monitor}
+	config := Config{Records: n.link, Cluster: membership, Outbox: new(events.Outbox), Rules: new(model.ChannelRules), Hub: &n.hub, Janitor: due.NewJanitor(monitor), Monitor: monitor}
 	for _, change := range changes {
 		change(&config)
 	}
 	n.Tracker = New(config)
 	t.Cleanup(func() {
+		config.Janitor.Close()
 		n.Close(context.Background())
 		membership.Close(context.Background())
 	})
@@ -105,7 +107,7 @@ func (n *node) wantMembers(t *testing.T, want ...string) {
 
 func TestAnOutageOfTheStoreMakesNobodyLeave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		records := localstore.NewMemoryRecords()
+		records := local.NewMemoryRecords()
 		a, b := startNode(t, records), startNode(t, records)
 		ann := a.join(t, "ann")
 		b.join(t, "bob")
@@ -130,14 +132,14 @@ func TestAnOutageOfTheStoreMakesNobodyLeave(t *testing.T) {
 
 func TestALapsedLeaseLeavesNothingBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		records := localstore.NewMemoryRecords()
+		records := local.NewMemoryRecords()
 		a, b := startNode(t, records), startNode(t, records)
 		b.join(t, "bob")
 		b.Enter(t.Context(), "bob")
 		time.Sleep(time.Minute)
 
 		b.cut.Store(true)
-		time.Sleep(run.Timers.Lease + 2*reapInterval)
+		time.Sleep(run.Timers.Lease + 2*due.PollInterval)
 		a.wantMembers(t)
 		b.cut.Store(false)
 		time.Sleep(2 * time.Minute)
@@ -152,7 +154,7 @@ func TestALapsedLeaseLeavesNothingBehind(t *testing.T) {
 
 func TestIdleMembersCostTheStoreNothingAndTheirListIsCut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		empty, full := startNode(t, localstore.NewMemoryRecords()), startNode(t, localstore.NewMemoryRecords())
+		empty, full := startNode(t, local.NewMemoryRecords()), startNode(t, local.NewMemoryRecords())
 		for i := range subscriberLimit.members {
 			full.join(t, fmt.Sprint(i))
 		}
@@ -172,7 +174,7 @@ func TestIdleMembersCostTheStoreNothingAndTheirListIsCut(t *testing.T) {
 
 func TestAListOfLargeMembersIsCutAtAMiBInAFrameAndNotOverHTTP(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := startNode(t, localstore.NewMemoryRecords())
+		n := startNode(t, local.NewMemoryRecords())
 		var s subscriber
 		for i := range 270 {
 			s = n.join(t, fmt.Sprint(i), fmt.Appendf(nil, `"%04000d"`, i)...)

@@ -11,13 +11,11 @@ import (
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/due"
 )
 
-const (
-	offlineInterval = 500 * time.Millisecond
-
-	leavingIndex = "leaving"
-)
+// leavingIndex has the records that only wait for their last event, by when it is due.
+const leavingIndex = "leaving"
 
 // A record says on which nodes its [subject] is present. It exists from the first connection until
 // the last has gone and the backend has been told.
@@ -123,13 +121,20 @@ func (t *Tracker) setConnections(tx *store.Tx[record], id, info string, connecti
 	}
 }
 
-func (t *Tracker) sendOfflineEvents(ctx context.Context) error {
-	return t.table.Sweep(ctx, leavingIndex, func(id string, tx *store.Tx[record]) {
+// offlineEvents returns the chore that tells the backend of those who have been gone for the grace period.
+func (t *Tracker) offlineEvents() due.Chore {
+	chore := due.Edit("offline events", t.table, leavingIndex, func(id string, tx *store.Tx[record]) {
 		if !tx.Value.present() && !tx.Now.Before(tx.Value.OfflineAt) {
 			s := subjectOf(id)
 			_, went := s.eventTypes()
 			tx.Delete()
 			tx.Also(t.Outbox.Add(went, tx.Now, s.eventData()))
 		}
-	}, t.Outbox.Flush)
+	})
+	edit := chore.Handle
+	chore.Handle = func(ctx context.Context, ids []string) error {
+		defer t.Outbox.Flush()
+		return edit(ctx, ids)
+	}
+	return chore
 }

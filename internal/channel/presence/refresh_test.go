@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/thump/thump/internal/model"
-	localstore "github.com/thump/thump/internal/store/local"
+	"github.com/thump/thump/internal/store/local"
 )
 
 // fill gives a room members on a node that has no subscriber in it.
@@ -24,7 +24,7 @@ func (n *node) fill(t *testing.T, channel string, members int) {
 func TestJoinsToManyRoomsShareTheirRoundTrips(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const rooms = 10_000
-		n := startDistantNode(t, localstore.NewMemoryRecords(), 10*time.Millisecond)
+		n := startDistantNode(t, local.NewMemoryRecords(), 10*time.Millisecond)
 		var joins sync.WaitGroup
 		for i := range rooms {
 			joins.Go(func() {
@@ -51,7 +51,7 @@ func TestJoinsToManyRoomsShareTheirRoundTrips(t *testing.T) {
 func TestALargeRoomIsReadWholeAndHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const members = 8 * pageMembers
-		records := localstore.NewMemoryRecords()
+		records := local.NewMemoryRecords()
 		startNode(t, records).fill(t, "room", members)
 		n := startDistantNode(t, records, 300*time.Millisecond)
 		time.Sleep(time.Minute)
@@ -70,7 +70,7 @@ func TestALargeRoomIsReadWholeAndHoldsUpNoOther(t *testing.T) {
 
 func TestMissedChangesAreFoundOnEveryPage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		records := localstore.NewMemoryRecords()
+		records := local.NewMemoryRecords()
 		a, b := startNode(t, records), startNode(t, records)
 		b.fill(t, "room", 2*pageMembers+500)
 		ann := a.join(t, "ann")

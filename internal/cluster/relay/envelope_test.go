@@ -28,8 +28,8 @@ func releasedMessages() []Message {
 	return []Message{
 		{Kind: Push, Target: "a", Entry: entry},
 		{Kind: Head, Target: "a", Entry: place},
-		{Kind: Attempt, Target: "a", Entry: place, Attempt: &model.Attempt{Message: model.Message{ID: "t", Event: "e", Data: []byte("[ ]")}, Revision: 5, Number: 6}},
-		{Kind: TaskEnd, Target: "a", Entry: place, TaskEnd: &model.TaskEnd{ID: "t", Revision: 5, State: model.Done}},
+		{Kind: Attempt, Target: "a", Entry: place, Attempt: &model.Attempt{TaskRef: model.TaskRef{ID: "t", Revision: 5}, Event: "e", Data: []byte("[ ]"), Number: 6}},
+		{Kind: TaskEnd, Target: "a", Entry: place, TaskEnd: &model.TaskEnd{TaskRef: model.TaskRef{ID: "t", Revision: 5}, State: model.Done}},
 	}
 }
 

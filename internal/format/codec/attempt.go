@@ -9,9 +9,27 @@ import (
 // maxChecked is the most tasks that a client may ask about at once.
 const maxChecked = 1000
 
+func (w Writer) taskRef(ref model.TaskRef) Writer {
+	return w.String("id", ref.ID).Int("revision", ref.Revision).Time("created_at", ref.CreatedAt)
+}
+
+// TaskRef reads the fields by which a client names a task.
+func (o *Object) TaskRef() model.TaskRef {
+	o.Require("id")
+	return model.TaskRef{ID: o.Key("id"), Revision: o.Int("revision", math.MaxInt32), CreatedAt: o.Time("created_at")}
+}
+
+// TaskRefs reads the field "tasks" of a check.
+func (o *Object) TaskRefs() []model.TaskRef {
+	o.Require("tasks")
+	return List(o, "tasks", maxChecked, func(item *Object, name string) model.TaskRef {
+		return Within(item, name, (*Object).TaskRef)
+	})
+}
+
 // Attempt adds the fields of an attempt at a task.
 func (w Writer) Attempt(a model.Attempt) Writer {
-	w = w.String("id", a.ID).Int("revision", a.Revision).String("event", a.Event).Int("attempt", a.Number).Time("created_at", a.CreatedAt)
+	w = w.taskRef(a.TaskRef).String("event", a.Event).Int("attempt", a.Number)
 	if !a.InboxDueAt.IsZero() {
 		w = w.Bool("inbox", true).Time("due_at", a.InboxDueAt)
 	}
@@ -21,29 +39,17 @@ func (w Writer) Attempt(a model.Attempt) Writer {
 // Attempt reads what [Writer.Attempt] adds.
 func (o *Object) Attempt() model.Attempt {
 	return model.Attempt{
-		Message:  model.Message{ID: o.String("id"), Event: o.String("event"), Data: o.Raw("data")},
-		Revision: o.Int("revision", math.MaxInt32), Number: o.Int("attempt", math.MaxInt32),
-		CreatedAt: o.Time("created_at"), InboxDueAt: o.Time("due_at"),
+		TaskRef: o.TaskRef(), Event: o.String("event"), Data: o.Raw("data"),
+		Number: o.Int("attempt", math.MaxInt32), InboxDueAt: o.Time("due_at"),
 	}
-}
-
-// TaskRefs reads the field "tasks" of a check.
-func (o *Object) TaskRefs() []model.TaskRef {
-	o.Require("tasks")
-	return List(o, "tasks", maxChecked, func(item *Object, name string) model.TaskRef {
-		return Within(item, name, func(o *Object) model.TaskRef {
-			o.Require("id")
-			return model.TaskRef{ID: o.Key("id"), Revision: o.Int("revision", math.MaxInt32)}
-		})
-	})
 }
 
 // TaskEnd adds the fields of a task's end.
 func (w Writer) TaskEnd(end model.TaskEnd) Writer {
-	return w.String("id", end.ID).Int("revision", end.Revision).String("state", string(end.State))
+	return w.taskRef(end.TaskRef).String("state", string(end.State))
 }
 
 // TaskEnd reads what [Writer.TaskEnd] adds.
 func (o *Object) TaskEnd() model.TaskEnd {
-	return model.TaskEnd{ID: o.String("id"), Revision: o.Int("revision", math.MaxInt32), State: model.State(o.String("state"))}
+	return model.TaskEnd{TaskRef: o.TaskRef(), State: model.State(o.String("state"))}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/thump/thump/internal/session/control"
 	"github.com/thump/thump/internal/session/timeline"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/due"
 	"github.com/thump/thump/internal/task"
 	"github.com/thump/thump/internal/task/schedule"
 	"github.com/thump/thump/mq"
@@ -71,25 +72,27 @@ type Services struct {
 	Schedules   *schedule.Schedules
 	Sessions    *session.Manager
 
-	broker *mq.Broker
-	relay  *relay.Relay
+	broker  *mq.Broker
+	relay   *relay.Relay
+	janitor *due.Janitor
 }
 
 // Start starts the parts. The caller must call Close.
 func Start(c Config) *Services {
-	s := &Services{broker: c.Broker, relay: relay.New(c.Broker, c.InProcess)}
+	s := &Services{broker: c.Broker, relay: relay.New(c.Broker, c.InProcess), janitor: due.NewJanitor(c.Monitor)}
 	s.Cluster = cluster.Join(cluster.Config{Records: c.Presence, Report: c.Report, Monitor: c.Monitor, Log: c.Log})
 	s.Streams = stream.New(stream.Config{
 		Histories: c.Histories, Rules: c.Channels, MaxBuffered: c.MaxBuffered, Bus: s.relay, Hub: c.Hub, Metrics: c.Metrics, Monitor: c.Monitor,
 	})
-	s.Revocations = control.New(c.Records, c.MaxTokenTTL, c.Monitor)
+	s.Revocations = control.New(c.Records, c.MaxTokenTTL, s.janitor, c.Monitor)
 	s.Outbox = events.New(events.Config{
-		Records: c.Records, Broker: c.Broker, Exchange: !c.InProcess, Webhooks: c.Webhooks, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
+		Records: c.Records, Broker: c.Broker, Exchange: !c.InProcess, Webhooks: c.Webhooks, Janitor: s.janitor,
+		Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
 	})
-	s.Tracker = presence.New(presence.Config{Records: c.Presence, Cluster: s.Cluster, Outbox: s.Outbox, Rules: c.Channels, Hub: c.Hub, Monitor: c.Monitor})
+	s.Tracker = presence.New(presence.Config{Records: c.Presence, Cluster: s.Cluster, Outbox: s.Outbox, Rules: c.Channels, Hub: c.Hub, Janitor: s.janitor, Monitor: c.Monitor})
 	s.Tasks = task.New(task.Config{
 		Rules: c.Rules, MaxTasks: c.MaxTasks, QueueInMemory: c.InProcess, Records: c.Records, Broker: c.Broker,
-		Relay: s.relay, Streams: s.Streams, Presence: s.Tracker, Outbox: s.Outbox, Cluster: s.Cluster, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
+		Relay: s.relay, Streams: s.Streams, Presence: s.Tracker, Outbox: s.Outbox, Janitor: s.janitor, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
 	})
 	counting := census.Config{Local: s.Streams, Cluster: s.Cluster, Monitor: c.Monitor}
 	if !c.InProcess {
@@ -100,7 +103,7 @@ func Start(c Config) *Services {
 		Store: c.Timelines, TTL: c.TimelineTTL, Require: s.Cluster.Require, Dropped: c.Metrics.TimelineDropped, Monitor: c.Monitor, Log: c.Log,
 	})
 	s.Schedules = schedule.New(schedule.Config{
-		Limit: schedule.DefaultLimit, Records: c.Records, Cluster: s.Cluster, Tasks: s.Tasks, Monitor: c.Monitor, Log: c.Log,
+		Limit: schedule.DefaultLimit, Records: c.Records, Tasks: s.Tasks, Monitor: c.Monitor, Log: c.Log,
 	})
 	s.Sessions = session.NewManager(session.Config{
 		Policy: c.Policy, Tokens: c.Tokens, Revocations: s.Revocations, Streams: s.Streams, Tracker: s.Tracker, Tasks: s.Tasks,
@@ -127,6 +130,7 @@ func (s *Services) Listen(foreign func(id, encoding string, body []byte), unread
 // The sessions' connections must have ended.
 func (s *Services) Close() error {
 	s.Sessions.Close()
+	s.janitor.Close()
 	s.Schedules.Close()
 	s.Census.Close()
 	err := s.broker.Close()
@@ -137,7 +141,6 @@ func (s *Services) Close() error {
 	s.Cluster.Close(ctx)
 	s.Timeline.Close(ctx)
 	s.Outbox.Close()
-	s.Revocations.Close()
 	s.Streams.Close()
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/store/due"
 )
 
 const expiryIndex = "marks"
@@ -50,25 +51,21 @@ func newSchema(retention time.Duration) store.Schema[record] {
 
 // Revocations is those of the whole cluster.
 type Revocations struct {
-	table      *store.Table[record]
-	retention  time.Duration
-	background *run.Group
-	following  *run.Loop
+	table     *store.Table[record]
+	retention time.Duration
+	following *run.Loop
 }
 
-// New returns revocations that are kept as long as a token can live. The caller must call Close.
-func New(records store.Records, maxTokenTTL time.Duration, monitor *run.Monitor) *Revocations {
+// New returns revocations that are kept as long as a token can live.
+func New(records store.Records, maxTokenTTL time.Duration, janitor *due.Janitor, monitor *run.Monitor) *Revocations {
 	retention := maxTokenTTL + time.Minute
 	r := &Revocations{
 		table: store.NewTable(records, newSchema(retention)), retention: retention,
-		background: run.NewGroup(), following: monitor.Loop("revocations"),
+		following: monitor.Loop("revocations"),
 	}
-	r.background.Every(monitor.Loop("revocation expiry"), time.Minute, nil, r.expire)
+	janitor.Add(due.Delete("revocation expiry", r.table, expiryIndex, func(r *record) time.Time { return r.ExpiresAt }))
 	return r
 }
-
-// Close stops removing old revocations.
-func (r *Revocations) Close() { r.background.Stop() }
 
 // Disconnect has the user's connections closed. With revokeTokens, those issued so far are refused too.
 func (r *Revocations) Disconnect(ctx context.Context, user string, revokeTokens bool) error {
@@ -135,12 +132,4 @@ func (r *Revocations) Follow(ctx context.Context, changed func(ctx context.Conte
 		}
 		return changed(ctx, changes, missed)
 	})
-}
-
-func (r *Revocations) expire(ctx context.Context) error {
-	return r.table.Sweep(ctx, expiryIndex, func(_ string, tx *store.Tx[record]) {
-		if tx.Value.ExpiresAt.Before(tx.Now) {
-			tx.Delete()
-		}
-	}, nil)
 }

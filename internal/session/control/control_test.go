@@ -13,14 +13,17 @@ import (
 
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
+	"github.com/thump/thump/internal/store/due"
 	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/internal/testenv"
 )
 
 func withRevocations(t *testing.T, test func(t *testing.T, r *Revocations, get func(channel string) Revocation)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := New(local.NewMemoryRecords(), time.Hour, runtest.Monitor(t))
-		defer r.Close()
+		monitor := runtest.Monitor(t)
+		janitor := due.NewJanitor(monitor)
+		defer janitor.Close()
+		r := New(local.NewMemoryRecords(), time.Hour, janitor, monitor)
 		test(t, r, func(channel string) Revocation {
 			found, err := r.Get(t.Context(), "ann", channel)
 			testenv.Require(t, err)

@@ -76,38 +76,3 @@ func TestABadRedisURLIsNotQuoted(t *testing.T) {
 		}
 	}
 }
-
-func TestATableWritesTheOldestVersionThatFitsAndReadsItsRange(t *testing.T) {
-	r, second := openReleasedRedis(t), store.Version{Number: 2, Format: 2}
-	schema := store.Schema[storetest.Thing]{Name: "thing", Indexes: storetest.NoIndexes[storetest.Thing], Versions: []store.Version{store.FirstVersion, second}, VersionOf: func(v *storetest.Thing) store.Version {
-		if v.Colour == "new" {
-			return second
-		}
-		return store.FirstVersion
-	}}
-	table := store.NewTable(r, schema)
-	storetest.Put(t, table, "old", storetest.Thing{Colour: "old"})
-	for _, change := range []func(*store.Tx[storetest.Thing]){
-		func(tx *store.Tx[storetest.Thing]) { tx.Put(storetest.Thing{Colour: "new"}) },
-		func(tx *store.Tx[storetest.Thing]) {
-			tx.Put(storetest.Thing{})
-			tx.Also(table.Insert("other", storetest.Thing{Colour: "new"}))
-		},
-	} {
-		if err := table.Edit(t.Context(), "new", change); err == nil || !strings.Contains(err.Error(), "needs format 2") || storetest.Get(t, table, "new") != nil {
-			t.Fatalf("in a store of format 1: %v", err)
-		}
-	}
-
-	testenv.Require(t, r.Upgrade(t.Context()))
-	storetest.Put(t, table, "new", storetest.Thing{Colour: "new"})
-	if storetest.Get(t, table, "new").Colour != "new" || storetest.Get(t, storetest.Things(r), "old").Colour != "old" {
-		t.Error("a record does not read back")
-	}
-	_, _, err := storetest.Things(r).Get(t.Context(), "new")
-	storetest.WantNewer(t, err, "has version 2")
-	schema.Versions = []store.Version{second}
-	if _, _, err := store.NewTable(r, schema).Get(t.Context(), "old"); err == nil || !strings.Contains(err.Error(), "from version 2 on") {
-		t.Errorf("a version that is no longer read gave %v", err)
-	}
-}

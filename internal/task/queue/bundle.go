@@ -19,7 +19,7 @@ const (
 )
 
 // magic starts a message that is a bundle: its header in JSON, a newline, and then each item
-// behind its length as a uvarint. Any other message is one plain item.
+// behind its length as a uvarint. Any other message is one item, as format 1 left them in the queues.
 var magic = []byte(`{"format":2,`)
 
 var errCutShort = errors.New("a message of tasks is cut short")
@@ -43,15 +43,15 @@ type header struct {
 
 // A route is how a bundle goes through the queues.
 type route struct {
-	priority    int
-	checkAfter  time.Duration // if set, the bundle takes this one hop and goes to the handler
-	plain, bulk bool
+	priority   int
+	checkAfter time.Duration // if set, the bundle takes this one hop and goes to the handler
+	bulk       bool
 }
 
 func bundleOf(item Item, now time.Time) bundle {
 	b := bundle{
 		header: header{Format: 2, Group: item.Group, MaxRetries: item.MaxRetries},
-		route:  route{priority: item.Priority, plain: item.Plain, bulk: item.Bulk},
+		route:  route{priority: item.Priority, bulk: item.Bulk},
 		bodies: [][]byte{item.Body},
 	}
 	if item.Delay <= 0 {
@@ -94,7 +94,7 @@ func merge(bundles []bundle) (merged []*bundle) {
 	for _, b := range bundles {
 		k := key{b.route, b.Group, b.DueAt, !b.WakeAt.IsZero()}
 		into := open[k]
-		if into == nil || b.plain || len(into.bodies)+len(b.bodies) > maxItems || into.size()+b.size() > maxBytes {
+		if into == nil || len(into.bodies)+len(b.bodies) > maxItems || into.size()+b.size() > maxBytes {
 			b.bodies = slices.Clip(b.bodies)
 			open[k], merged = &b, append(merged, &b)
 			continue
@@ -116,16 +116,13 @@ func (b bundle) job(now time.Time) mq.Job {
 	job.Delay = b.WakeAt.Sub(now)
 	// One with room to spare comes back after each hop. Tasks that were posted one by one for the
 	// same moment meet more and more often on the way, and reach it in few messages.
-	if !b.plain && len(b.bodies) <= maxItems/2 && b.size() <= maxBytes/2 {
+	if len(b.bodies) <= maxItems/2 && b.size() <= maxBytes/2 {
 		job.Delay = min(job.Delay, longestHop(job.Delay))
 	}
 	return job
 }
 
 func (b bundle) encode() []byte {
-	if b.plain {
-		return b.bodies[0]
-	}
 	header, err := json.Marshal(b.header)
 	if err != nil {
 		panic(err) // a header is plain data
@@ -142,7 +139,7 @@ func decode(d mq.Delivery) (b bundle, err error) {
 	b.priority = int(d.Priority)
 	header, rest, found := bytes.Cut(d.Body, []byte("\n"))
 	if !found || !bytes.HasPrefix(header, magic) || json.Unmarshal(header, &b.header) != nil {
-		return bundle{route: route{priority: b.priority, plain: true}, bodies: [][]byte{d.Body}}, nil
+		return bundle{route: route{priority: b.priority}, bodies: [][]byte{d.Body}}, nil
 	}
 	for len(rest) > 0 {
 		size, n := binary.Uvarint(rest)

@@ -44,8 +44,6 @@ type Item struct {
 	CheckAfter time.Duration
 	// MaxRetries is how often the item may be rejected.
 	MaxRetries int
-	// Plain sends the body as a message of its own, which is all that a node of format 1 reads.
-	Plain bool
 	// Bulk puts the item behind the groups that are being sent.
 	Bulk bool
 }

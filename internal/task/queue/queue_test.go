@@ -49,14 +49,14 @@ func withQueue(t *testing.T, takes time.Duration, test func(put func(...Item))) 
 	return all
 }
 
-func TestItemsForOneMomentShareMessagesUnlessTheyArePlain(t *testing.T) {
+func TestItemsForOneMomentShareMessagesUnlessTheirGroupsDiffer(t *testing.T) {
 	all := withQueue(t, 0, func(put func(...Item)) {
 		moment := time.Now().Add(time.Hour)
 		put(slices.Repeat([]Item{{Body: []byte("a"), Delay: time.Hour, DueAt: moment}}, 2*maxItems)...)
-		put(Item{Body: []byte("plain"), Delay: time.Hour, DueAt: moment, Plain: true})
+		put(Item{Body: []byte("b"), Delay: time.Hour, DueAt: moment, Group: "other"})
 	})
 	slices.SortFunc(all, func(a, b handled) int { return a.items - b.items })
-	if want := []handled{{"plain", 1, time.Hour}, {"a", maxItems, time.Hour}, {"a", maxItems, time.Hour}}; !slices.Equal(all, want) {
+	if want := []handled{{"b", 1, time.Hour}, {"a", maxItems, time.Hour}, {"a", maxItems, time.Hour}}; !slices.Equal(all, want) {
 		t.Errorf("got %v, want %v", all, want)
 	}
 }
@@ -130,5 +130,12 @@ func TestABundleThatIsCutShortIsRefused(t *testing.T) {
 	}
 	if _, err := decode(mq.Delivery{Body: text[:len(text)-1]}); !errors.Is(err, errCutShort) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAMessageThatIsNoBundleIsOneItem(t *testing.T) {
+	const body = `{"format":1,"task":{}}` + "\n"
+	if b, err := decode(mq.Delivery{Body: []byte(body)}); err != nil || len(b.bodies) != 1 || string(b.bodies[0]) != body {
+		t.Errorf("got %q, %v", b.bodies, err)
 	}
 }

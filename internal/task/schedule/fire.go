@@ -8,7 +8,7 @@ import (
 
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run/batch"
-	"github.com/thump/thump/internal/store/job"
+	"github.com/thump/thump/internal/store/due"
 	"github.com/thump/thump/internal/task"
 )
 
@@ -25,10 +25,10 @@ const (
 
 // fire makes the task for one time of a schedule, and sets its timer to the next. After an error
 // the step is repeated when its claim runs out.
-func (s *Schedules) fire(ctx context.Context, id string, t timer, now time.Time) (outcome job.Outcome[timer], err error) {
+func (s *Schedules) fire(ctx context.Context, id string, t timer, now time.Time) (outcome timerOutcome, err error) {
 	if t.Size > smallTask {
 		if !s.largeTasks.TryAcquire(int64(t.Size)) {
-			return job.Outcome[timer]{Next: &job.Job[timer]{State: t, RunAt: now.Add(largePause)}}, nil
+			return timerOutcome{Next: &due.Job[timer]{State: t, RunAt: now.Add(largePause)}}, nil
 		}
 		defer s.largeTasks.Release(int64(t.Size))
 	}
@@ -50,7 +50,7 @@ func (s *Schedules) fire(ctx context.Context, id string, t timer, now time.Time)
 	if err != nil {
 		return outcome, s.report(id, err)
 	}
-	switch err := s.post(ctx, spec); {
+	switch err := s.addTask(ctx, spec); {
 	case errors.Is(err, task.ErrNoRoom):
 		return outcome, s.report(id, err)
 	case err != nil && model.CodeOf(err) == model.Unavailable:
@@ -59,10 +59,10 @@ func (s *Schedules) fire(ctx context.Context, id string, t timer, now time.Time)
 		_ = s.report(id, err)
 	}
 	t.Due = line.Next(t.Due)
-	return job.Outcome[timer]{Next: &job.Job[timer]{State: t, RunAt: t.Due}}, nil
+	return timerOutcome{Next: &due.Job[timer]{State: t, RunAt: t.Due}}, nil
 }
 
-func (s *Schedules) post(ctx context.Context, spec model.TaskSpec) error {
+func (s *Schedules) addTask(ctx context.Context, spec model.TaskSpec) error {
 	if spec.Users != nil {
 		return s.config.Tasks.AddForUsers(ctx, spec)
 	}

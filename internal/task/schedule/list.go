@@ -45,7 +45,7 @@ func (s *Schedules) List(ctx context.Context, scope model.Scope, after string, l
 // membersAfter returns up to limit members of the index that are within the scope.
 func (s *Schedules) membersAfter(ctx context.Context, scope model.Scope, after string, limit int) (within []string, err error) {
 	for {
-		members, err := s.timers.Range(ctx, listIndex, after, indexPage)
+		members, err := s.timers.Table.Range(ctx, listIndex, after, indexPage)
 		for _, member := range members {
 			if _, channel := store.Split(member); scope.Allows(channel) {
 				within = append(within, member)
@@ -64,11 +64,11 @@ func (s *Schedules) fillPage(ctx context.Context, members []string) (page []stri
 	for i, member := range members {
 		ids[i], _ = store.Split(member)
 	}
-	timers, _, err := s.timers.Get(ctx, ids...)
+	timers, _, err := s.timers.Table.Get(ctx, ids...)
 	for size := 0; err == nil && count < len(ids) && size < pageBytes; count++ {
 		if t := timers[count]; t != nil && listEntry(ids[count], &t.State)[0].Member == members[count] {
 			page, size = append(page, ids[count]), size+t.State.Size
-		} else if err = s.timers.Prune(ctx, listIndex, members[count:count+1], ids[count:count+1]); errors.Is(err, store.ErrUnreadable) {
+		} else if err = s.timers.Table.Prune(ctx, listIndex, members[count:count+1], ids[count:count+1]); errors.Is(err, store.ErrUnreadable) {
 			err = nil
 		}
 	}

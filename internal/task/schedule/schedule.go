@@ -12,12 +12,11 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/thump/thump/internal/cluster"
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/store/job"
+	"github.com/thump/thump/internal/store/due"
 	"github.com/thump/thump/internal/task"
 )
 
@@ -34,7 +33,6 @@ type Config struct {
 	Limit int
 
 	Records store.Records
-	Cluster *cluster.Membership
 	Tasks   *task.Tasks
 	Monitor *run.Monitor
 	Log     *slog.Logger
@@ -44,7 +42,7 @@ type Config struct {
 // timer and a definition under one id, which are written together.
 type Schedules struct {
 	config      Config
-	timers      *job.Runner[timer]
+	timers      *due.Runner[due.Job[timer]]
 	definitions *store.Table[definition]
 
 	background *run.Group
@@ -60,18 +58,18 @@ type timer struct {
 	Size    int       `json:"size"` // of the task, in bytes
 }
 
+type timerOutcome = due.Outcome[due.Job[timer]]
+
 // New starts firing schedules. The caller must call Close, before it closes the tasks.
 func New(config Config) *Schedules {
 	s := &Schedules{
-		config: config,
-		definitions: store.NewTable(config.Records, store.Schema[definition]{
-			Name: "schedule", Versions: store.NewInFormat2, Indexes: func(string, *definition) []store.IndexEntry { return nil },
-		}),
-		background: run.NewGroup(),
-		largeTasks: semaphore.NewWeighted(codec.MaxBody),
-		problemLog: rate.Sometimes{First: 5, Interval: time.Minute},
+		config:      config,
+		definitions: store.NewTable(config.Records, store.Schema[definition]{Name: "schedule"}),
+		background:  run.NewGroup(),
+		largeTasks:  semaphore.NewWeighted(codec.MaxBody),
+		problemLog:  rate.Sometimes{First: 5, Interval: time.Minute},
 	}
-	s.timers = job.New(job.Config[timer]{
+	s.timers = due.NewJobRunner(due.JobConfig[timer]{
 		Name: "schedule-timer", Records: config.Records, Indexes: listEntry, Step: s.fire, Workers: workers, Loop: config.Monitor.Loop("schedules"),
 	})
 	s.background.Go(s.timers.Run)
@@ -86,16 +84,16 @@ func (s *Schedules) Put(ctx context.Context, r Request, scope model.Scope) (Sche
 	if err := s.admit(ctx, r); err != nil {
 		return Schedule{}, err
 	}
-	count, err := s.timers.Count(ctx, listIndex)
+	count, err := s.timers.Table.Count(ctx, listIndex)
 	if err != nil {
 		return Schedule{}, err
 	}
 	var now time.Time
 	var refusal error
 	defer s.timers.Wake()
-	err = s.timers.Edit(ctx, r.id, func(tx *store.Tx[job.Job[timer]]) {
+	err = s.timers.Table.Edit(ctx, r.id, func(tx *store.Tx[due.Job[timer]]) {
 		now, refusal = tx.Now, nil
-		due := r.line.Next(now)
+		next := r.line.Next(now)
 		switch old := tx.Value; {
 		case old == nil && count >= s.config.Limit:
 			refusal = model.Conflict.Errorf("there are %d schedules, which is the limit; delete some, or let one serve many with users", s.config.Limit)
@@ -103,10 +101,10 @@ func (s *Schedules) Put(ctx context.Context, r Request, scope model.Scope) (Sche
 		case old != nil && !scope.Allows(old.State.Channel):
 			refusal = model.Conflict.Errorf("id %q is taken by a schedule with another target; ids are unique in the namespace, so choose another", model.Excerpt(r.id))
 			return
-		case old != nil && old.State.Due.Before(due) && r.line.Has(old.State.Due):
-			due = old.State.Due // it has come, and its task may not be made yet
+		case old != nil && old.State.Due.Before(next) && r.line.Has(old.State.Due):
+			next = old.State.Due // it has come, and its task may not be made yet
 		}
-		tx.Put(job.Job[timer]{State: timer{Due: due, Channel: r.Channel, Size: len(r.Task)}, RunAt: due})
+		tx.Put(due.Job[timer]{State: timer{Due: next, Channel: r.Channel, Size: len(r.Task)}, RunAt: next})
 		tx.Also(s.definitions.Insert(r.id, r.definition))
 	})
 	return r.show(r.id, now), cmp.Or(err, refusal)
@@ -121,7 +119,7 @@ func (s *Schedules) admit(ctx context.Context, r Request) error {
 
 // Get returns a schedule that is within the scope.
 func (s *Schedules) Get(ctx context.Context, id string, scope model.Scope) (Schedule, error) {
-	timers, _, err := s.timers.Get(ctx, id) // without one it does not fire, and so must not be shown
+	timers, _, err := s.timers.Table.Get(ctx, id) // without one it does not fire, and so must not be shown
 	if err != nil {
 		return Schedule{}, err
 	}
@@ -138,7 +136,7 @@ func (s *Schedules) Get(ctx context.Context, id string, scope model.Scope) (Sche
 // Delete removes a schedule that is within the scope, and leaves the tasks that it has made.
 func (s *Schedules) Delete(ctx context.Context, id string, scope model.Scope) error {
 	var refusal error
-	err := s.timers.Edit(ctx, id, func(tx *store.Tx[job.Job[timer]]) {
+	err := s.timers.Table.Edit(ctx, id, func(tx *store.Tx[due.Job[timer]]) {
 		refusal = nil
 		if tx.Value == nil || !scope.Allows(tx.Value.State.Channel) {
 			refusal = errMissing(id)

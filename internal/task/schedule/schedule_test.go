@@ -35,7 +35,7 @@ func run(t *testing.T, test func(rig), changes ...func(*services.Config)) {
 
 // startAnother stands for one more node's schedules.
 func (r rig) startAnother(limit int) *schedule.Schedules {
-	s := schedule.New(schedule.Config{Limit: limit, Records: r.Config.Records, Cluster: r.Cluster, Tasks: r.Tasks, Monitor: r.Config.Monitor, Log: r.Config.Log})
+	s := schedule.New(schedule.Config{Limit: limit, Records: r.Config.Records, Tasks: r.Tasks, Monitor: r.Config.Monitor, Log: r.Config.Log})
 	r.Cleanup(s.Close)
 	return s
 }

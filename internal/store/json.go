@@ -1,6 +1,31 @@
 package store
 
-import "encoding/json"
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+// storedJSON keeps the conventions of encoding/json, in which the stored formats are defined, with
+// the speed of its successor. Unlike it, it leaves <, > and & unescaped.
+var storedJSON = json.JoinOptions(
+	jsonv1.FormatDurationAsNano(true), jsonv1.OmitEmptyWithLegacySemantics(true), json.FormatNilSliceAsNull(true),
+	json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+)
+
+var exactJSON = json.JoinOptions(storedJSON, json.RejectUnknownMembers(true))
+
+// Marshal returns the JSON of a value as a record would hold it. The value must be plain data.
+func Marshal(value any) []byte {
+	text, err := json.Marshal(value, storedJSON)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+// Unmarshal reads what Marshal wrote, and skips the fields that value does not have.
+func Unmarshal(text []byte, value any) error { return json.Unmarshal(text, value, storedJSON) }
 
 // unknownFields is what a newer release has stored in a record, and this one has no field for.
 // Nil is nothing.
@@ -8,7 +33,7 @@ type unknownFields map[string]unknownField
 
 // An unknownField has a value, or is a known object with unknown fields inside.
 type unknownField struct {
-	value  json.RawMessage
+	value  jsontext.Value
 	inside unknownFields
 }
 
@@ -41,11 +66,11 @@ func (unknown unknownFields) addTo(object []byte) []byte {
 			fields[name] = field.value
 		}
 	}
-	return marshal(fields)
+	return Marshal(fields)
 }
 
 // fieldsOf returns nil for JSON that is no object.
-func fieldsOf(text []byte) (fields map[string]json.RawMessage) {
-	_ = json.Unmarshal(text, &fields)
+func fieldsOf(text []byte) (fields map[string]jsontext.Value) {
+	_ = Unmarshal(text, &fields)
 	return fields
 }

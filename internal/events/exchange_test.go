@@ -1,25 +1,18 @@
 package events
 
 import (
-	"log/slog"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/thump/thump/internal/run"
-	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
-	"github.com/thump/thump/internal/store/local"
-	"github.com/thump/thump/mq"
 )
 
 func TestAClaimedEventLeavesOnceAlsoIfItsNodeForgetsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		broker, records := mq.InProcess(), local.NewMemoryRecords()
-		o := New(Config{Records: records, Broker: broker, Exchange: true, Metrics: run.NewMetrics(), Monitor: runtest.Monitor(t), Log: slog.New(slog.DiscardHandler)})
-		defer o.Close()
-		defer broker.Close()
-		causes := store.NewTable(records, store.Schema[int]{Name: "cause", Indexes: func(string, *int) []store.IndexEntry { return nil }})
+		o := start(t, Config{Exchange: true})
+		causes := store.NewTable(o.Records, store.Schema[int]{Name: "cause"})
 		add := func() (claim *Claim) {
 			err := causes.Edit(t.Context(), "a", func(tx *store.Tx[int]) {
 				var ops []store.Op
@@ -36,7 +29,7 @@ func TestAClaimedEventLeavesOnceAlsoIfItsNodeForgetsIt(t *testing.T) {
 		add()
 		for i, wait := range []time.Duration{time.Second, time.Minute} {
 			time.Sleep(wait)
-			left, _ := o.table.Count(t.Context(), exchangeLane.index())
+			left, _ := o.table.Count(t.Context(), toExchange.index())
 			if sent := run.CounterValue(o.Metrics.Events.WithLabelValues("exchange", "sent")); int(sent) != i+1 || left != 1-i {
 				t.Errorf("after %v, %v were sent and %d are left", wait, sent, left)
 			}

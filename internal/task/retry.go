@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -14,8 +13,8 @@ import (
 // searchTime is how long RetryAll looks for tasks, which leaves time to store the job.
 const searchTime = batch.Timeout * 3 / 4
 
-// retries is a request to run dead tasks again, which are listed in its pages.
-type retries struct {
+// A retryJob is a request to run dead tasks again, which are listed in its pages.
+type retryJob struct {
 	Hold  *time.Duration `json:"hold,omitempty"`
 	Stamp model.Stamp    `json:"stamp"`
 }
@@ -36,20 +35,17 @@ func (t *Tasks) RetryAll(ctx context.Context, filter Filter, hold *time.Duration
 	for ids := range slices.Chunk(ids, maxPage/5) { // their data is loaded too
 		pages = append(pages, page{IDs: ids})
 	}
-	r := retries{Hold: hold, Stamp: stamp}
+	r := retryJob{Hold: hold, Stamp: stamp}
 	if len(pages) == 1 {
 		return len(ids), t.retryPage(ctx, r, pages[0])
 	}
-	return len(ids), t.startJob(ctx, bulkJob{Retries: &r}, pages, nil)
+	return len(ids), t.startJob(ctx, bulkJob{Retry: &r}, pages, nil)
 }
 
 var errTooManyDead = model.TooLarge.Errorf("there are too many dead tasks to search in one request; narrow it with group, user or finished_after")
 
 func (t *Tasks) findDead(ctx context.Context, filter Filter) (found []string, err error) {
-	index, after, err := t.narrowestIndex(ctx, filter)
-	if err != nil {
-		return nil, err
-	}
+	index, after := filter.narrowestIndex()
 	for until := time.Now().Add(searchTime); !time.Now().After(until); {
 		members, err := t.table.Range(ctx, index, after, 5*maxPage)
 		if err != nil || len(members) == 0 {
@@ -67,7 +63,7 @@ func (t *Tasks) findDead(ctx context.Context, filter Filter) (found []string, er
 // retriable returns those of the tasks that match, unless their group's cancel has yet to reach them.
 func (t *Tasks) retriable(ctx context.Context, ids []string, filter Filter) ([]string, error) {
 	var matching []*record
-	err := t.eachRecord(ctx, ids, func(_ int, r *record) {
+	err := t.eachRecord(ctx, ids, func(r *record) {
 		if filter.matches(r) {
 			matching = append(matching, r.with(""))
 		}
@@ -75,36 +71,29 @@ func (t *Tasks) retriable(ctx context.Context, ids []string, filter Filter) ([]s
 	if err != nil {
 		return nil, err
 	}
-	cancels, err := t.groups.Read(ctx, each(matching, (*record).group)...)
+	cancels, err := t.readCancels(ctx, each(matching, (*record).group)...)
 	matching = slices.DeleteFunc(matching, func(r *record) bool { return r.coveredBy(cancels) })
 	return each(matching, func(r *record) string { return r.ID }), err
 }
 
-// narrowestIndex says where to look for the dead tasks that match. deadIndex has those of version 2 only.
-func (t *Tasks) narrowestIndex(ctx context.Context, filter Filter) (index, after string, err error) {
-	index = filter.indexes()[0]
-	if filter.User != "" || filter.Group != "" || filter.FinishedAfter.UnixMilli() <= 0 {
-		return index, "", nil
+// narrowestIndex says where to look for the dead tasks that match.
+func (f Filter) narrowestIndex() (index, after string) {
+	if f.User != "" || f.Group != "" || f.FinishedAfter.UnixMilli() <= 0 {
+		return f.indexes()[0], ""
 	}
-	// In this order, so that tasks that die meanwhile cannot make deadIndex seem to lack any.
-	all, err1 := t.table.Count(ctx, index)
-	timed, err2 := t.table.Count(ctx, deadIndex)
-	if timed < all {
-		return index, "", errors.Join(err1, err2)
-	}
-	return deadIndex, store.Timed(deadIndex, filter.FinishedAfter, "").Member, errors.Join(err1, err2)
+	return deadIndex, store.Timed(deadIndex, f.FinishedAfter, "").Member
 }
 
-func (t *Tasks) retryPage(ctx context.Context, request retries, p page) error {
+func (t *Tasks) retryPage(ctx context.Context, j retryJob, p page) error {
 	changes, err := t.change(ctx, p.IDs, func(i int, r *record, clock store.Clock) (*record, error) {
-		if !r.exists() || r.Stamp >= request.Stamp { // it has run again since
+		if !r.exists() || r.Stamp >= j.Stamp { // it has run again since
 			return nil, nil
 		}
-		hold := request.Hold
+		hold := j.Hold
 		if !r.canHold() {
 			hold = nil
 		}
-		return t.retry(r, p.IDs[i], hold, request.Stamp, clock.Now)
+		return t.retry(r, p.IDs[i], hold, j.Stamp, clock.Now)
 	})
 	t.followUp(ctx, changes...)
 	return skipUnreadable(err)
