@@ -78,6 +78,7 @@ func TestPublishToAListHoweverItIsSaved(t *testing.T) {
 	socket.Until("subscribed")
 	sh.ok("publish", "--channels=public:a,public:b", "--exclude", connection, "1")
 	sh.ok("publish", "--channels-file", saved(t, "public:a"), "2")
+	socket.Expect("cursor") // in place of the push that excluded this connection
 	if got := socket.Expect("push"); string(got.Data) != "2" || len(history(node, "channels/public:b")) != 1 {
 		t.Errorf("got %s", got.Raw)
 	}
