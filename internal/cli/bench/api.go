@@ -14,12 +14,8 @@ import (
 	"github.com/thump/thump/client"
 )
 
-// ask calls a route that package client does not have.
-func (r *run) ask(ctx context.Context, to node, method, path string) ([]byte, error) {
-	return r.askWith(ctx, to, method, path, nil)
-}
-
-func (r *run) askWith(ctx context.Context, to node, method, path string, body []byte) ([]byte, error) {
+// call makes a request that package client has no method for, and returns the answer's body.
+func (r *run) call(ctx context.Context, to node, method, path string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, to.url.String()+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -38,7 +34,7 @@ func (r *run) askWith(ctx context.Context, to node, method, path string, body []
 
 // head returns the cursor at the end of a channel's history.
 func (r *run) head(ctx context.Context, channel string) (string, error) {
-	body, err := r.ask(ctx, r.node(0), http.MethodGet, "/v1/channels/"+url.PathEscape(channel)+"/history?limit=0")
+	body, err := r.call(ctx, r.node(0), http.MethodGet, "/v1/channels/"+url.PathEscape(channel)+"/history?limit=0", nil)
 	if err != nil {
 		return "", err
 	}
@@ -50,7 +46,7 @@ func (r *run) head(ctx context.Context, channel string) (string, error) {
 // metric returns the sum over the nodes of a metric without labels.
 func (r *run) metric(ctx context.Context, name string) (sum float64, err error) {
 	for _, n := range r.nodes {
-		body, err := r.ask(ctx, n, http.MethodGet, "/metrics")
+		body, err := r.call(ctx, n, http.MethodGet, "/metrics", nil)
 		if err != nil {
 			return 0, err
 		}
@@ -71,34 +67,34 @@ func (r *run) token(ctx context.Context, user int, channels ...string) (string, 
 	return r.node(user).Token(ctx, client.Grant{User: r.user(user), Channels: channels})
 }
 
-// connectUsers connects users 0 to count-1, and gives each message that follows to hear.
-func (r *run) connectUsers(ctx context.Context, count int, hear func(user int, s *socket, message []byte) error) error {
+// connectUsers connects users 0 to count-1, and calls handle with each message that one gets after subscribing.
+func (r *run) connectUsers(ctx context.Context, count int, handle func(user int, s *socket, message []byte) error) error {
 	connected := r.begin("connecting", count)
-	return each(ctx, count, dialers, func(ctx context.Context, user int) error {
+	return each(ctx, count, concurrentDials, func(ctx context.Context, user int) error {
 		token, err := r.token(ctx, user)
 		if err != nil {
 			return err
 		}
-		s, err := r.open(ctx, r.node(user), wish{token: token, buffer: 4 << 10})
+		s, err := r.open(ctx, r.node(user), socketOptions{token: token, buffer: 4 << 10})
 		if err != nil {
 			return err
 		}
 		if _, err := s.until(subscribedTo("@me")); err != nil {
 			return err
 		}
-		r.follow(s, func(message []byte) error { return hear(user, s, message) })
+		r.follow(s, func(message []byte) error { return handle(user, s, message) })
 		connected.add(1)
 		return nil
 	})
 }
 
-// follow gives each of a socket's messages to hear, until the run ends.
-func (r *run) follow(s *socket, hear func(message []byte) error) {
+// follow reads the socket in the background, and calls handle with each message until the run ends.
+func (r *run) follow(s *socket, handle func(message []byte) error) {
 	r.background(func() error {
 		for {
 			message, err := s.next()
 			if err == nil {
-				err = hear(message)
+				err = handle(message)
 			}
 			if err != nil {
 				return err

@@ -34,7 +34,7 @@ type Target struct {
 type Dialect struct {
 	// Hello is sent after the handshake.
 	Hello string
-	// Subscribed is a part of the message that confirms a subscription.
+	// Subscribed is text that only the message that confirms a subscription contains.
 	Subscribed string
 	// Bare says that the handshake confirms the subscription, and that a request has its channel in
 	// the query and its data as the body.
@@ -59,7 +59,7 @@ func Run(ctx context.Context, target Target, work Work, progress Progress) (Figu
 	if err := work.Check(); err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{TLSClientConfig: target.TLS, MaxIdleConnsPerHost: dialers}
+	transport := &http.Transport{TLSClientConfig: target.TLS, MaxIdleConnsPerHost: concurrentDials}
 	defer transport.CloseIdleConnections()
 	r := &run{Target: target, name: "bench-" + strings.ToLower(rand.Text()[:6]), http: &http.Client{Transport: transport}, began: time.Now()}
 	if err := r.findNodes(); err != nil {
@@ -100,7 +100,7 @@ var errFinished = errors.New("the work is finished")
 // A run is one call of Run.
 type run struct {
 	Target
-	name  string // is a part of every channel and user, so that runs do not meet
+	name  string // is in the name of every channel and user, so that runs share none
 	began time.Time
 	http  *http.Client
 	nodes []node
@@ -144,10 +144,10 @@ func (r *run) background(f func() error) {
 	})
 }
 
-// now is a monotonic clock that fits an atomic integer.
+// now returns the time since the run began, which unlike a time.Time fits an atomic integer.
 func (r *run) now() time.Duration { return time.Since(r.began) }
 
-// each calls do for 0 to count-1, so many at a time.
+// each calls do for 0 to count-1, with up to atOnce calls at a time. It stops at the first error.
 func each(ctx context.Context, count, atOnce int, do func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
@@ -176,7 +176,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-func within[T int | float64 | time.Duration](flag string, value, least, most T) error {
+func checkRange[T int | float64 | time.Duration](flag string, value, least, most T) error {
 	if value >= least && value <= most {
 		return nil
 	}

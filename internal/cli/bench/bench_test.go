@@ -66,6 +66,7 @@ func TestEveryWorkRunsOnANode(t *testing.T) {
 		"large":           {small(func(w *Pushes) { w.Size, w.Pushes = 200_000, 2 }), verified, 40, 40},
 		"compressed":      {small(func(w *Pushes) { w.Compress, w.Size = true, 1000 }), verified, 1200, 1200},
 		"private":         {small(func(w *Pushes) { w.Tokens, w.Prefix = true, "私 &:" }), verified, 1200, 1200},
+		"stream":          {small(func(w *Pushes) { w.SSE, w.EventIDs = true, true }), verified, 1200, 1200},
 		"list":            {small(func(w *Pushes) { w.List = true }), verified, 1200, 1200},
 		"exclude":         {small(func(w *Pushes) { w.Exclude = true }), verified, 1140, 1140},
 		"Go client":       {small(func(w *Pushes) { w.GoClient = true }), verified, 1200, 1200},

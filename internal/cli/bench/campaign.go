@@ -15,7 +15,7 @@ type Campaign struct {
 }
 
 // Check implements [Work].
-func (w Campaign) Check() error { return within("--users", w.Users, 1, codec.MaxList) }
+func (w Campaign) Check() error { return checkRange("--users", w.Users, 1, codec.MaxList) }
 
 func (w Campaign) do(ctx context.Context, r *run) error {
 	steps := []struct {
@@ -26,7 +26,7 @@ func (w Campaign) do(ctx context.Context, r *run) error {
 		{"record the rest", func() error { return r.awaitGroup(ctx, "scheduled", w.Users) }},
 		{"count", func() error { return r.awaitGroup(ctx, "scheduled", w.Users) }},
 		{"cancel", func() error {
-			_, err := r.ask(ctx, r.node(1), http.MethodDelete, "/v1/groups/"+r.name)
+			_, err := r.call(ctx, r.node(1), http.MethodDelete, "/v1/groups/"+r.name, nil)
 			return err
 		}},
 		{"count all as cancelled", func() error { return r.awaitGroup(ctx, "cancelled", w.Users) }},
@@ -37,7 +37,7 @@ func (w Campaign) do(ctx context.Context, r *run) error {
 		if err := step.do(); err != nil {
 			return err
 		}
-		r.note("time to "+step.name, milliseconds(r.now()-start), "ms")
+		r.record("time to "+step.name, milliseconds(r.now()-start), "ms")
 	}
 	return nil
 }
@@ -52,15 +52,15 @@ func (r *run) addGroup(ctx context.Context, count int, at time.Time) error {
 		"id": r.name, "users": users, "at": at, "max_retries": 0, "data": json.RawMessage(newPayloads(taskSize).append(nil, 0)),
 	})
 	if err == nil {
-		_, err = r.askWith(ctx, r.node(0), http.MethodPost, "/v1/tasks", body)
+		_, err = r.call(ctx, r.node(0), http.MethodPost, "/v1/tasks", body)
 	}
 	return err
 }
 
-// awaitGroup waits until the run's group has so many tasks in the state.
+// awaitGroup waits until the run's group has count tasks in the state.
 func (r *run) awaitGroup(ctx context.Context, state string, count int) error {
 	for {
-		body, err := r.ask(ctx, r.node(1), http.MethodGet, "/v1/groups/"+r.name)
+		body, err := r.call(ctx, r.node(1), http.MethodGet, "/v1/groups/"+r.name, nil)
 		if err != nil {
 			return err
 		}

@@ -42,18 +42,18 @@ func Format(value float64) string {
 	return text
 }
 
-func (r *run) note(name string, value float64, unit string) {
+func (r *run) record(name string, value float64, unit string) {
 	r.figures = append(r.figures, Figure{name, value, unit})
 }
 
-func (r *run) noteRate(things string, count int, took time.Duration) {
-	r.note(things+" a second", float64(count)/took.Seconds(), "")
+func (r *run) recordRate(things string, count int, took time.Duration) {
+	r.record(things+" a second", float64(count)/took.Seconds(), "")
 }
 
-func (r *run) noteSpread(name string, h *histogram) {
-	r.note(name+" p50", milliseconds(h.quantile(0.5)), "ms")
-	r.note(name+" p99", milliseconds(h.quantile(0.99)), "ms")
-	r.note(name+" max", milliseconds(h.quantile(1)), "ms")
+func (r *run) recordSpread(name string, h *histogram) {
+	r.record(name+" p50", milliseconds(h.quantile(0.5)), "ms")
+	r.record(name+" p99", milliseconds(h.quantile(0.99)), "ms")
+	r.record(name+" max", milliseconds(h.quantile(1)), "ms")
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
@@ -69,7 +69,7 @@ func (h *histogram) add(d time.Duration) {
 	h[shift<<bucketBits+int(n>>shift)].Add(1)
 }
 
-// quantile returns the top of the bucket that holds it.
+// quantile returns the upper bound of the bucket that holds the quantile q.
 func (h *histogram) quantile(q float64) time.Duration {
 	var total int64
 	for i := range h {

@@ -11,11 +11,11 @@ import (
 	"github.com/thump/thump/client"
 )
 
-// waitingDelay is longer than a run, and then has the tasks clear themselves away.
+// waitingDelay keeps the tasks waiting for longer than a run. Afterwards they finish by themselves.
 const waitingDelay = 2 * time.Hour
 
-// channelsASocket is within the default of --max-channels.
-const channelsASocket = 250
+// channelsPerSocket is within the default of --max-channels.
+const channelsPerSocket = 250
 
 // Idle measures a server that holds connections and tasks, and has nothing to do but one push a second.
 type Idle struct {
@@ -32,9 +32,9 @@ type Idle struct {
 // Check implements [Work].
 func (w Idle) Check() error {
 	return cmp.Or(
-		within("--users", w.Users, 0, maxConnections), within("--tasks", w.Tasks, 0, maxTasks),
-		within("--channels", w.Channels, 0, maxConnections*channelsASocket),
-		within("--settle", w.Settle, 0, time.Hour), within("--for", w.For, time.Millisecond, time.Hour),
+		checkRange("--users", w.Users, 0, maxConnections), checkRange("--tasks", w.Tasks, 0, maxTasks),
+		checkRange("--channels", w.Channels, 0, maxConnections*channelsPerSocket),
+		checkRange("--settle", w.Settle, 0, time.Hour), checkRange("--for", w.For, time.Millisecond, time.Hour),
 	)
 }
 
@@ -53,7 +53,7 @@ func (w Idle) do(ctx context.Context, r *run) error {
 		if err != nil {
 			return err
 		}
-		r.noteRate("tasks accepted", w.Tasks, took)
+		r.recordRate("tasks accepted", w.Tasks, took)
 	}
 	r.begin("idling", 0)
 	if err := sleep(ctx, w.Settle); err != nil {
@@ -72,22 +72,22 @@ func (w Idle) do(ctx context.Context, r *run) error {
 		return err
 	}
 	if w.RedisCommands != nil {
-		r.noteRate("Redis commands", commands[1]-commands[0], s.took())
+		r.recordRate("Redis commands", commands[1]-commands[0], s.took())
 	}
-	r.noteCPU("CPU a second", s, s.took().Seconds()*float64(len(r.PIDs)))
-	r.noteMemory("memory a node", s.to.resident, len(r.PIDs))
+	r.recordCPU("CPU a second", s, s.took().Seconds()*float64(len(r.PIDs)))
+	r.recordMemory("memory a node", s.to.resident, len(r.PIDs))
 	return nil
 }
 
-// holdChannels subscribes to so many channels, until the run ends.
+// holdChannels subscribes to count channels, and stays until the run ends.
 func (r *run) holdChannels(ctx context.Context, count int) error {
 	subscribed := r.begin("subscribing", count)
-	return each(ctx, (count+channelsASocket-1)/channelsASocket, dialers, func(ctx context.Context, i int) error {
+	return each(ctx, (count+channelsPerSocket-1)/channelsPerSocket, concurrentDials, func(ctx context.Context, i int) error {
 		var channels []string
-		for n := i * channelsASocket; n < min((i+1)*channelsASocket, count); n++ {
+		for n := i * channelsPerSocket; n < min((i+1)*channelsPerSocket, count); n++ {
 			channels = append(channels, fmt.Sprint("public:", r.name, ".", n))
 		}
-		s, err := r.open(ctx, r.node(i), wish{query: url.Values{"channel": channels}.Encode(), buffer: 4 << 10})
+		s, err := r.open(ctx, r.node(i), socketOptions{query: url.Values{"channel": channels}.Encode(), buffer: 4 << 10})
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (r *run) holdChannels(ctx context.Context, count int) error {
 	})
 }
 
-// trickle publishes one push a second, to a channel that nobody hears.
+// trickle publishes one push a second, to a channel with no subscriber.
 func (r *run) trickle(ctx context.Context, d time.Duration) error {
 	for end := time.Now().Add(d); time.Now().Before(end); {
 		if _, err := r.node(0).Publish(ctx, client.Push{Channel: r.name, Data: 0}); err != nil {

@@ -12,7 +12,7 @@ import (
 // maxInflated bounds what an inflater remembers, in bytes.
 const maxInflated = 64 << 20
 
-// An inflater inflates equal bytes once, however many sockets get them.
+// An inflater caches what it has inflated, so a message costs the same however many sockets get it.
 type inflater struct {
 	mu    sync.Mutex
 	known map[string][]byte
@@ -25,7 +25,7 @@ func (f *inflater) inflate(packed []byte) ([]byte, error) {
 	if message, ok := f.known[string(packed)]; ok {
 		return message, nil
 	}
-	// What RFC 7692 leaves out, and then a final block.
+	// These are the four bytes that RFC 7692 has the sender strip, and then a final block.
 	end := strings.NewReader("\x00\x00\xff\xff\x01\x00\x00\xff\xff")
 	message, err := io.ReadAll(io.LimitReader(flate.NewReader(io.MultiReader(bytes.NewReader(packed), end)), maxMessage))
 	if err != nil {

@@ -15,12 +15,13 @@ import (
 
 const (
 	momentUsers = 100
-	// Each of the two timed users is given a task this often, which is due as long after.
+	// timingPause is the delay of each task of a timed user, whose next is posted when it has arrived.
 	timingPause = 100 * time.Millisecond
 	maxLead     = 10 * time.Minute
 )
 
-// Moment times an ordinary user's tasks and those of a core user's priority, while many others wait for one moment and while those are sent.
+// Moment makes many tasks due at one moment. It measures how late the tasks of an ordinary user and
+// of a core user are, both while that crowd waits and while it is sent.
 type Moment struct {
 	Tasks int           `default:"30000" help:"Tasks that are due at the moment. They get no retries, and end dead."`
 	Lead  time.Duration `default:"30s" help:"How long after the start the moment is. The tasks must be recorded by then."`
@@ -29,12 +30,12 @@ type Moment struct {
 
 // Check implements [Work].
 func (w Moment) Check() error {
-	return cmp.Or(within("--tasks", w.Tasks, 1, codec.MaxList), within("--lead", w.Lead, time.Second, maxLead))
+	return cmp.Or(checkRange("--tasks", w.Tasks, 1, codec.MaxList), checkRange("--lead", w.Lead, time.Second, maxLead))
 }
 
 func (w Moment) do(ctx context.Context, r *run) error {
 	ordinary, core := &timedUser{run: r, kind: "ordinary"}, &timedUser{run: r, kind: "core", index: 1, priority: 5}
-	crowd := newTaskBook(r, w.Tasks, func(n int) int { return n % momentUsers })
+	crowd := newTaskTracker(r, w.Tasks, func(n int) int { return n % momentUsers })
 	sent := newStep("sending", w.Tasks)
 	err := r.connectUsers(ctx, momentUsers, func(user int, _ *socket, message []byte) error {
 		if w.Group {
@@ -71,12 +72,12 @@ func (w Moment) do(ctx context.Context, r *run) error {
 		} else {
 			err = r.await(sent)
 		}
-		r.note("time to send them", milliseconds(time.Since(moment)), "ms")
+		r.record("time to send them", milliseconds(time.Since(moment)), "ms")
 		return err
 	}, ordinary, core)
 }
 
-func (w Moment) add(ctx context.Context, crowd *taskBook, moment time.Time) error {
+func (w Moment) add(ctx context.Context, crowd *taskTracker, moment time.Time) error {
 	if w.Group {
 		if err := crowd.addGroup(ctx, w.Tasks, moment); err != nil {
 			return err
@@ -107,7 +108,7 @@ func (u *timedUser) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s, err := u.open(ctx, u.node(u.index), wish{token: token, buffer: 4 << 10})
+	s, err := u.open(ctx, u.node(u.index), socketOptions{token: token, buffer: 4 << 10})
 	if err != nil {
 		return err
 	}
@@ -139,7 +140,7 @@ func (u *timedUser) timeOne(ctx context.Context) (time.Duration, error) {
 	}
 }
 
-// timeWhile notes for each user how late the latest of its tasks was until wait returned.
+// timeWhile sends the users tasks until wait returns, and records each user's worst lateness.
 func timeWhile(ctx context.Context, when string, wait func() error, users ...*timedUser) error {
 	var over atomic.Bool
 	var group errgroup.Group
@@ -160,7 +161,7 @@ func timeWhile(ctx context.Context, when string, wait func() error, users ...*ti
 	over.Store(true)
 	err = cmp.Or(err, group.Wait())
 	for i, u := range users {
-		u.note(u.kind+" lateness "+when, milliseconds(worst[i]), "ms")
+		u.record(u.kind+" lateness "+when, milliseconds(worst[i]), "ms")
 	}
 	return err
 }

@@ -10,11 +10,11 @@ import (
 // A payload is a JSON string: the mark, the number of its push, and words that depend on the
 // number. No server's own framing has the mark, so it can be found without parsing any.
 const (
-	mark       = '~'
-	digits     = 8
-	minPayload = len(`"~"`) + digits
-	maxPushes  = 10_000_000
-	variants   = 4096
+	mark            = '~'
+	digits          = 8
+	minPayload      = len(`"~"`) + digits
+	maxPushes       = 10_000_000
+	payloadVariants = 4096
 )
 
 type payloads struct {
@@ -27,13 +27,13 @@ func newPayloads(size int) payloads {
 		"late ready north south 17 204 3.5 86 1999 amber green total status update message")
 	random := rand.New(rand.NewPCG(1, 1))
 	p := payloads{size: size}
-	for len(p.words) < size+variants {
+	for len(p.words) < size+payloadVariants {
 		p.words = append(append(p.words, vocabulary[random.IntN(len(vocabulary))]...), ' ')
 	}
 	return p
 }
 
-func (p payloads) wordsOf(n int) []byte { return p.words[n*61%variants:][:p.size-minPayload] }
+func (p payloads) wordsOf(n int) []byte { return p.words[n*61%payloadVariants:][:p.size-minPayload] }
 
 func (p payloads) append(dst []byte, n int) []byte {
 	return fmt.Appendf(dst, `"%c%0*d%s"`, mark, digits, n, p.wordsOf(n))

@@ -22,22 +22,22 @@ type Presence struct {
 
 // Check implements [Work].
 func (w Presence) Check() error {
-	return cmp.Or(within("--users", w.Users, 1, 50_000), checkPrefix(w.Prefix))
+	return cmp.Or(checkRange("--users", w.Users, 1, 50_000), checkPrefix(w.Prefix))
 }
 
-// A room is one run of Presence.
-type room struct {
+// A presenceRun is one run of Presence.
+type presenceRun struct {
 	*run
 	users    int
-	joinHead []byte // of a join frame, up to the user's number
-	informed *step  // users who know of everyone
+	joinHead []byte // the start of a join frame, up to the user's number
+	informed *step  // counts the users who know of everyone
 	joins    atomic.Int64
 }
 
 func (w Presence) do(ctx context.Context, r *run) error {
 	channel := w.Prefix + r.name
 	tokens := make([]string, w.Users)
-	err := each(ctx, w.Users, dialers, func(ctx context.Context, user int) (err error) {
+	err := each(ctx, w.Users, concurrentDials, func(ctx context.Context, user int) (err error) {
 		tokens[user], err = r.token(ctx, user, channel)
 		return err
 	})
@@ -45,24 +45,24 @@ func (w Presence) do(ctx context.Context, r *run) error {
 		return err
 	}
 	joinHead := codec.Write(nil).String("type", "join").String("channel", channel).String("user", r.name+".")
-	m := &room{run: r, users: w.Users, joinHead: joinHead[:len(joinHead)-1], informed: r.begin("joining", w.Users)}
+	p := &presenceRun{run: r, users: w.Users, joinHead: joinHead[:len(joinHead)-1], informed: r.begin("joining", w.Users)}
 	s, err := r.measure(func() error {
-		if err := each(ctx, w.Users, dialers, func(ctx context.Context, user int) error { return m.join(ctx, channel, user, tokens[user]) }); err != nil {
+		if err := each(ctx, w.Users, concurrentDials, func(ctx context.Context, user int) error { return p.join(ctx, channel, user, tokens[user]) }); err != nil {
 			return err
 		}
-		return r.await(m.informed)
+		return r.await(p.informed)
 	})
 	if err != nil {
 		return err
 	}
-	r.note("time for all to know all", s.took().Seconds(), "s")
-	r.note("join frames", float64(m.joins.Load()), "")
-	r.noteCPU("CPU a frame", s, float64(m.joins.Load())+float64(w.Users))
+	r.record("time for all to know all", s.took().Seconds(), "s")
+	r.record("join frames", float64(p.joins.Load()), "")
+	r.recordCPU("CPU a frame", s, float64(p.joins.Load())+float64(w.Users))
 	return nil
 }
 
-func (m *room) join(ctx context.Context, channel string, user int, token string) error {
-	s, err := m.open(ctx, m.node(user), wish{query: "channel=" + url.QueryEscape(channel), token: token, buffer: bufferFor(m.users)})
+func (p *presenceRun) join(ctx context.Context, channel string, user int, token string) error {
+	s, err := p.open(ctx, p.node(user), socketOptions{query: "channel=" + url.QueryEscape(channel), token: token, buffer: bufferFor(p.users)})
 	if err != nil {
 		return err
 	}
@@ -74,20 +74,20 @@ func (m *room) join(ctx context.Context, channel string, user int, token string)
 	if err != nil {
 		return err
 	}
-	known, joined := listed, make([]bool, m.users)
-	if known == m.users {
-		m.informed.add(1)
+	known, joined := listed, make([]bool, p.users)
+	if known == p.users {
+		p.informed.add(1)
 	}
-	m.follow(s, func(message []byte) error {
-		rest, isJoin := bytes.CutPrefix(message, m.joinHead)
+	p.follow(s, func(message []byte) error {
+		rest, isJoin := bytes.CutPrefix(message, p.joinHead)
 		other, err := strconv.ParseUint(string(bytes.TrimSuffix(rest, []byte(`"}`))), 10, 31)
-		if !isJoin || err != nil || int(other) >= m.users || joined[other] || known == m.users {
+		if !isJoin || err != nil || int(other) >= p.users || joined[other] || known == p.users {
 			return fmt.Errorf("to a user who knew of %d members, %w", known, unexpected(message))
 		}
 		joined[other] = true
-		if known++; known == m.users {
-			m.joins.Add(int64(known - listed))
-			m.informed.add(1)
+		if known++; known == p.users {
+			p.joins.Add(int64(known - listed))
+			p.informed.add(1)
 		}
 		return nil
 	})

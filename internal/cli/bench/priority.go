@@ -14,7 +14,7 @@ const (
 	backlogUsers = 100
 	coreUser     = backlogUsers
 	coreTasks    = 5
-	// maxTopUps is how many backlogs' worth of tasks may be added to have one waiting.
+	// maxTopUps bounds the tasks that are added while workers eat into the backlog, as a multiple of it.
 	maxTopUps = 5
 )
 
@@ -24,10 +24,10 @@ type Priority struct {
 }
 
 // Check implements [Work].
-func (w Priority) Check() error { return within("--backlog", w.Backlog, 0, maxTasks/maxTopUps) }
+func (w Priority) Check() error { return checkRange("--backlog", w.Backlog, 0, maxTasks/maxTopUps) }
 
 func (w Priority) do(ctx context.Context, r *run) error {
-	tasks := newTaskBook(r, coreTasks+maxTopUps*w.Backlog, func(n int) int {
+	tasks := newTaskTracker(r, coreTasks+maxTopUps*w.Backlog, func(n int) int {
 		if n < coreTasks {
 			return coreUser
 		}
@@ -54,7 +54,7 @@ func (w Priority) do(ctx context.Context, r *run) error {
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		_, _ = r.ask(ctx, r.node(0), http.MethodDelete, corePath) // a mark that stays does no harm
+		_, _ = r.call(ctx, r.node(0), http.MethodDelete, corePath, nil) // a mark that stays does no harm
 	}()
 
 	once := func(n int) client.NewTask {
@@ -75,7 +75,7 @@ func (w Priority) do(ctx context.Context, r *run) error {
 		added += more
 	}
 
-	r.note("backlog at the first", float64(waiting()), "")
+	r.record("backlog at the first", float64(waiting()), "")
 	timing, slowest := r.begin("timing the core user", coreTasks), time.Duration(0)
 	for n := range coreTasks {
 		start := r.now()
@@ -90,7 +90,7 @@ func (w Priority) do(ctx context.Context, r *run) error {
 		slowest = max(slowest, time.Duration(tasks.arrivedAt[n].Load())-start)
 		timing.add(1)
 	}
-	r.note("backlog after the last", float64(waiting()), "")
-	r.note("slowest of five core tasks", milliseconds(slowest), "ms")
+	r.record("backlog after the last", float64(waiting()), "")
+	r.record("slowest of five core tasks", milliseconds(slowest), "ms")
 	return nil
 }

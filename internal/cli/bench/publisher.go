@@ -19,7 +19,7 @@ import (
 // A publisher writes its requests straight to one connection. An http.Client would spend more on
 // a request than the servers under load do, and would send some of them twice.
 type publisher struct {
-	*fanout
+	*pushRun
 	index         int
 	to            node
 	conn          net.Conn // nil after the server has asked to close it
@@ -27,13 +27,13 @@ type publisher struct {
 	request, body []byte
 }
 
-func (f *fanout) requests() int { return (len(f.sentAt) + f.Batch - 1) / f.Batch }
+func (f *pushRun) requests() int { return (len(f.sentAt) + f.Batch - 1) / f.Batch }
 
-func (f *fanout) dialPublishers(ctx context.Context) ([]publisher, error) {
+func (f *pushRun) dialPublishers(ctx context.Context) ([]publisher, error) {
 	publishers := make([]publisher, min(f.Publishers, f.requests()))
-	return publishers, each(ctx, len(publishers), dialers, func(ctx context.Context, i int) error {
-		// One node on from the subscribers, so that a lone publisher's pushes cross nodes.
-		publishers[i] = publisher{fanout: f, index: i, to: f.node(i + 1)}
+	return publishers, each(ctx, len(publishers), concurrentDials, func(ctx context.Context, i int) error {
+		// Publisher i uses the node after subscriber i's, so that a lone publisher's pushes cross nodes.
+		publishers[i] = publisher{pushRun: f, index: i, to: f.node(i + 1)}
 		return publishers[i].redial(ctx)
 	})
 }
@@ -45,18 +45,18 @@ func (p *publisher) redial(ctx context.Context) (err error) {
 }
 
 // publish returns how long it took for every push to be accepted.
-func (f *fanout) publish(ctx context.Context, publishers []publisher) (time.Duration, error) {
+func (f *pushRun) publish(ctx context.Context, publishers []publisher) (time.Duration, error) {
 	f.step.Store(f.delivery)
 	start := f.now()
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range publishers {
-		group.Go(func() error { return publishers[i].work(ctx, start) })
+		group.Go(func() error { return publishers[i].sendRequests(ctx, start) })
 	}
 	err := group.Wait()
 	return f.now() - start, err
 }
 
-func (p *publisher) work(ctx context.Context, start time.Duration) error {
+func (p *publisher) sendRequests(ctx context.Context, start time.Duration) error {
 	for request := p.index; request < p.requests() && ctx.Err() == nil; request += p.Publishers {
 		first, end := request*p.Batch, min((request+1)*p.Batch, len(p.sentAt))
 		p.compose(first, end)
@@ -76,7 +76,7 @@ func (p *publisher) work(ctx context.Context, start time.Duration) error {
 		for n := first; n < end; n++ {
 			p.sentAt[n].Store(int64(at))
 		}
-		if err := p.post(ctx, first); err != nil {
+		if err := p.send(ctx, first); err != nil {
 			return fmt.Errorf("publishing: %w", err)
 		}
 	}
@@ -118,7 +118,7 @@ func (p *publisher) appendPush(dst []byte, n int) []byte {
 	return codec.Writer(p.payloads.append(w.Name("data"), n)).End()
 }
 
-func (p *publisher) post(ctx context.Context, first int) error {
+func (p *publisher) send(ctx context.Context, first int) error {
 	if p.GoClient {
 		_, err := p.to.Publish(ctx, client.Push{Channel: p.channels[first%p.Channels], Data: json.RawMessage(p.payloads.append(nil, first))})
 		return err

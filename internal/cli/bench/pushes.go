@@ -57,13 +57,13 @@ func (w Pushes) Check() error {
 		return fmt.Errorf("--list takes no --batch, and up to %d connections", codec.MaxList)
 	}
 	return cmp.Or(
-		within("--connections", w.Connections, 1, maxConnections),
-		within("--channels", w.Channels, 1, w.Connections),
-		within("--pushes", w.Pushes, 1, maxPushes),
-		within("--size", w.Size, minPayload, codec.MaxBody),
-		within("--publishers", w.Publishers, 1, 1024),
-		within("--batch", w.Batch, 1, min(codec.MaxBatch, codec.MaxBody/max(w.Size, 1))),
-		within("--rate", w.Rate, 0, maxPushes),
+		checkRange("--connections", w.Connections, 1, maxConnections),
+		checkRange("--channels", w.Channels, 1, w.Connections),
+		checkRange("--pushes", w.Pushes, 1, maxPushes),
+		checkRange("--size", w.Size, minPayload, codec.MaxBody),
+		checkRange("--publishers", w.Publishers, 1, 1024),
+		checkRange("--batch", w.Batch, 1, min(codec.MaxBatch, codec.MaxBody/max(w.Size, 1))),
+		checkRange("--rate", w.Rate, 0, maxPushes),
 		checkPrefix(w.Prefix),
 	)
 }
@@ -79,9 +79,9 @@ func checkPrefix(prefix string) error {
 	return nil
 }
 
-// A fanout is one run of Pushes. Push n goes to channel n % Channels in request n / Batch, and
+// A pushRun is one run of Pushes. Push n goes to channel n % Channels in request n / Batch, and
 // the publishers take the requests in turn.
-type fanout struct {
+type pushRun struct {
 	Pushes
 	*run
 	payloads    payloads
@@ -98,7 +98,7 @@ func (w Pushes) do(ctx context.Context, r *run) error {
 	if id, _, ok := strings.Cut(w.PusherApp, ":"); ok {
 		w.Prefix = "pusher:" + id + ":"
 	}
-	f := &fanout{Pushes: w, run: r, payloads: newPayloads(w.Size), subscribers: make([]subscriber, w.Connections), sentAt: make([]atomic.Int64, w.Pushes)}
+	f := &pushRun{Pushes: w, run: r, payloads: newPayloads(w.Size), subscribers: make([]subscriber, w.Connections), sentAt: make([]atomic.Int64, w.Pushes)}
 	for i := range w.Channels {
 		f.channels = append(f.channels, w.Prefix+r.name+"."+strconv.Itoa(i))
 	}
@@ -125,11 +125,11 @@ func (w Pushes) do(ctx context.Context, r *run) error {
 	if err := measure(ctx); err != nil {
 		return err
 	}
-	r.note("deliveries verified", float64(deliveries), "")
+	r.record("deliveries verified", float64(deliveries), "")
 	return f.compareOrders()
 }
 
-func (f *fanout) live(ctx context.Context) error {
+func (f *pushRun) live(ctx context.Context) error {
 	connecting, err := f.measure(func() error { return f.connect(ctx, make([]string, f.Channels)) })
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func (f *fanout) live(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	runtime.GC() // now, and not in the middle of the measurement
+	runtime.GC() // so that the collector does not run in the middle of the measurement
 	var accepting time.Duration
 	s, err := f.measure(func() (err error) {
 		if accepting, err = f.publish(ctx, publishers); err != nil {
@@ -149,19 +149,19 @@ func (f *fanout) live(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.noteRate("deliveries", int(f.delivery.total), s.took())
-	f.noteRate("pushes accepted", len(f.sentAt), accepting)
-	f.noteSpread("latency", &f.latency)
-	f.noteCPU("CPU a delivery", s, float64(f.delivery.total))
-	f.noteCPU("CPU a push", s, float64(len(f.sentAt)))
-	f.noteCPU("CPU to connect", connecting, float64(f.Connections))
-	f.noteMemory("memory a connection", s.to.resident-connecting.from.resident, f.Connections)
+	f.recordRate("deliveries", int(f.delivery.total), s.took())
+	f.recordRate("pushes accepted", len(f.sentAt), accepting)
+	f.recordSpread("latency", &f.latency)
+	f.recordCPU("CPU a delivery", s, float64(f.delivery.total))
+	f.recordCPU("CPU a push", s, float64(len(f.sentAt)))
+	f.recordCPU("CPU to connect", connecting, float64(f.Connections))
+	f.recordMemory("memory a connection", s.to.resident-connecting.from.resident, f.Connections)
 	return nil
 }
 
-func (f *fanout) resume(ctx context.Context) error {
+func (f *pushRun) resume(ctx context.Context) error {
 	cursors := make([]string, f.Channels)
-	err := each(ctx, f.Channels, dialers, func(ctx context.Context, i int) (err error) {
+	err := each(ctx, f.Channels, concurrentDials, func(ctx context.Context, i int) (err error) {
 		cursors[i], err = f.head(ctx, f.channels[i])
 		return err
 	})
@@ -190,22 +190,22 @@ func (f *fanout) resume(ctx context.Context) error {
 		return err
 	}
 	after, err := f.metric(ctx, readsMetric)
-	f.note("time to resume all", s.took().Seconds(), "s")
-	f.note("history reads", after-before, "")
-	f.noteCPU("CPU a client", s, float64(f.Connections))
+	f.record("time to resume all", s.took().Seconds(), "s")
+	f.record("history reads", after-before, "")
+	f.recordCPU("CPU a client", s, float64(f.Connections))
 	return err
 }
 
 // connect returns once every subscriber is subscribed, from its channel's cursor if that is set.
-func (f *fanout) connect(ctx context.Context, cursors []string) error {
-	w := wish{buffer: bufferFor(f.Connections), events: f.SSE, eventIDs: f.EventIDs}
+func (f *pushRun) connect(ctx context.Context, cursors []string) error {
+	options := socketOptions{buffer: bufferFor(f.Connections), stream: f.SSE, eventIDs: f.EventIDs}
 	if f.Compress {
-		w.inflater = new(inflater)
+		options.inflater = new(inflater)
 	}
 	connected := f.begin("connecting", f.Connections)
-	return each(ctx, f.Connections, dialers, func(ctx context.Context, i int) error {
-		f.subscribers[i] = subscriber{fanout: f, index: i, channel: i % f.Channels, next: make([]int32, f.Publishers)}
-		s, err := f.subscribe(ctx, i, cursors[i%f.Channels], w)
+	return each(ctx, f.Connections, concurrentDials, func(ctx context.Context, i int) error {
+		f.subscribers[i] = subscriber{pushRun: f, index: i, channel: i % f.Channels, next: make([]int32, f.Publishers)}
+		s, err := f.subscribe(ctx, i, cursors[i%f.Channels], options)
 		if err != nil {
 			return err
 		}
@@ -215,27 +215,27 @@ func (f *fanout) connect(ctx context.Context, cursors []string) error {
 	})
 }
 
-func (f *fanout) subscribe(ctx context.Context, i int, cursor string, w wish) (s *socket, err error) {
+func (f *pushRun) subscribe(ctx context.Context, i int, cursor string, options socketOptions) (s *socket, err error) {
 	channel := f.channels[i%f.Channels]
 	if f.PusherApp != "" {
-		return f.subscribeAsPusher(ctx, f.node(i), channel, w)
+		return f.subscribeAsPusher(ctx, f.node(i), channel, options)
 	}
-	w.query = "channel=" + url.QueryEscape(channel)
+	options.query = "channel=" + url.QueryEscape(channel)
 	if f.Dialect.Bare {
-		w.query = "channel=" + channel
+		options.query = "channel=" + channel
 	}
 	if cursor != "" {
-		w.query = url.Values{"since[" + channel + "]": {cursor}}.Encode()
+		options.query = url.Values{"since[" + channel + "]": {cursor}}.Encode()
 	}
 	if f.List {
-		w.query, channel = "", model.Me
+		options.query, channel = "", model.Me
 	}
 	if f.Tokens || f.List {
-		if w.token, err = f.token(ctx, i, f.channels[i%f.Channels]); err != nil {
+		if options.token, err = f.token(ctx, i, f.channels[i%f.Channels]); err != nil {
 			return nil, err
 		}
 	}
-	if s, err = f.open(ctx, f.node(i), w); err != nil || f.Dialect.Bare {
+	if s, err = f.open(ctx, f.node(i), options); err != nil || f.Dialect.Bare {
 		return s, err
 	}
 	if f.Exclude {
@@ -254,10 +254,10 @@ func (f *fanout) subscribe(ctx context.Context, i int, cursor string, w wish) (s
 	return s, err
 }
 
-func (f *fanout) subscribeAsPusher(ctx context.Context, to node, channel string, w wish) (*socket, error) {
+func (f *pushRun) subscribeAsPusher(ctx context.Context, to node, channel string, options socketOptions) (*socket, error) {
 	_, key, _ := strings.Cut(f.PusherApp, ":")
-	w.path, w.query = "/app/"+url.PathEscape(key), "protocol=7"
-	s, err := f.open(ctx, to, w)
+	options.path, options.query = "/app/"+url.PathEscape(key), "protocol=7"
+	s, err := f.open(ctx, to, options)
 	if err != nil {
 		return nil, err
 	}
@@ -273,9 +273,9 @@ func subscribedTo(channel string) string {
 	return string(codec.Write(nil).String("type", "subscribed").String("channel", channel))
 }
 
-func (f *fanout) compareOrders() error {
+func (f *pushRun) compareOrders() error {
 	if f.Exclude {
-		return nil // no two got the same pushes
+		return nil // no two subscribers got the same pushes
 	}
 	for i := range f.subscribers {
 		if s := &f.subscribers[i]; s.order.Load() != f.subscribers[s.channel].order.Load() {

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// dialers is how many connections are being opened at once.
-	dialers = 128
+	// concurrentDials is how many connections are being opened at once.
+	concurrentDials = 128
 
 	finalBit, deflateBit, opcodeBits = 0x80, 0x40, 0x0f
 	maxMessage                       = 64 << 20
@@ -42,43 +42,45 @@ func (r *run) dial(ctx context.Context, to node) (net.Conn, error) {
 	return conn, nil
 }
 
-// A socket is the client's end of a WebSocket. It reads messages in place from large reads,
-// because a general library spends more on a message than the servers under load do.
+// A socket is the client's end of a WebSocket or of an event stream. It parses messages in place from
+// large reads, because a general library spends more on a message than the servers under load do.
 type socket struct {
 	conn     net.Conn
+	source   io.Reader // conn, or the body of an event stream
 	buffer   []byte
 	unread   []byte // the part of buffer that is not parsed yet
 	inflater *inflater
-	events   bool // it is an event stream instead
+	stream   bool // the socket is an event stream
 }
 
-// A wish is how to open a socket.
-type wish struct {
-	path, query      string // the path is /ws unless given
-	token            string
-	buffer           int       // bytes that one read can take; it grows to hold a message
-	inflater         *inflater // asks for permessage-deflate
-	events, eventIDs bool      // asks for an event stream instead
+// socketOptions say how to open a socket.
+type socketOptions struct {
+	path, query string // the path is /ws unless given
+	token       string
+	buffer      int       // how many bytes one read can take; the buffer grows to hold a message
+	inflater    *inflater // asks for permessage-deflate
+	stream      bool      // asks for an event stream instead of a WebSocket
+	eventIDs    bool      // asks for ids on that stream
 }
 
-// bufferFor shares a fixed amount of memory among so many sockets.
+// bufferFor returns each socket's share of 128 MiB, within limits.
 func bufferFor(sockets int) int { return min(max(128<<20/sockets, 4<<10), 128<<10) }
 
-func (r *run) open(ctx context.Context, to node, w wish) (*socket, error) {
+func (r *run) open(ctx context.Context, to node, options socketOptions) (*socket, error) {
 	conn, err := r.dial(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	path, accepted := cmp.Or(w.path, "/ws"), http.StatusSwitchingProtocols
+	path, accepted := cmp.Or(options.path, "/ws"), http.StatusSwitchingProtocols
 	request := fmt.Appendf(nil, "GET %s?%s HTTP/1.1\r\nHost: %s\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"+
-		"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGh1bXAgYmVuY2ggbG9hZA==\r\n", to.url.EscapedPath()+path, w.query, to.url.Host)
-	if w.events {
-		path, accepted, request = "/sse", http.StatusOK, streamRequest(to, w)
+		"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGh1bXAgYmVuY2ggbG9hZA==\r\n", to.url.EscapedPath()+path, options.query, to.url.Host)
+	if options.stream {
+		path, accepted, request = "/sse", http.StatusOK, streamRequest(to, options)
 	}
-	if w.token != "" {
-		request = fmt.Appendf(request, "Authorization: Bearer %s\r\n", w.token)
+	if options.token != "" {
+		request = fmt.Appendf(request, "Authorization: Bearer %s\r\n", options.token)
 	}
-	if w.inflater != nil {
+	if options.inflater != nil {
 		request = append(request, "Sec-WebSocket-Extensions: permessage-deflate; server_no_context_takeover\r\n"...)
 	}
 	if _, err := conn.Write(append(request, "\r\n"...)); err != nil {
@@ -91,11 +93,13 @@ func (r *run) open(ctx context.Context, to node, w wish) (*socket, error) {
 		return nil, fmt.Errorf("handshake: %w", err)
 	case response.StatusCode != accepted:
 		return nil, refusal(path, response)
-	case w.inflater != nil && response.Header.Get("Sec-WebSocket-Extensions") == "":
+	case options.stream:
+		return &socket{conn: conn, source: response.Body, buffer: make([]byte, options.buffer), stream: true}, nil
+	case options.inflater != nil && response.Header.Get("Sec-WebSocket-Extensions") == "":
 		return nil, errors.New("the server does not compress; start it with --compress")
 	}
 	early, _ := reader.Peek(reader.Buffered())
-	s := &socket{conn: conn, buffer: make([]byte, max(w.buffer, len(early))), inflater: w.inflater, events: w.events}
+	s := &socket{conn: conn, source: conn, buffer: make([]byte, max(options.buffer, len(early))), inflater: options.inflater}
 	s.unread = s.buffer[:copy(s.buffer, early)]
 	return s, nil
 }
@@ -133,7 +137,7 @@ func (s *socket) fill() error {
 		s.buffer = make([]byte, 2*len(s.buffer))
 	}
 	kept := copy(s.buffer, s.unread)
-	n, err := s.conn.Read(s.buffer[kept:])
+	n, err := s.source.Read(s.buffer[kept:])
 	s.unread = s.buffer[:kept+n]
 	if n > 0 {
 		return nil
@@ -143,7 +147,7 @@ func (s *socket) fill() error {
 
 // buffered returns the next message that has arrived whole, or nil. It answers pings on the way.
 func (s *socket) buffered() ([]byte, error) {
-	if s.events {
+	if s.stream {
 		return s.bufferedEvent()
 	}
 	for {
@@ -202,3 +206,31 @@ func (s *socket) until(part string) ([]byte, error) {
 }
 
 func unexpected(message []byte) error { return fmt.Errorf("the server sent %.300q", message) }
+
+// streamRequest begins the request for an event stream.
+func streamRequest(to node, options socketOptions) []byte {
+	ids := 0
+	if options.eventIDs {
+		ids = 1
+	}
+	return fmt.Appendf(nil, "GET %s/sse?ids=%d&%s HTTP/1.1\r\nHost: %s\r\n", to.url.EscapedPath(), ids, options.query, to.url.Host)
+}
+
+// bufferedEvent is [socket.buffered] for an event stream. The load's pushes are one line each.
+func (s *socket) bufferedEvent() ([]byte, error) {
+	for {
+		end := bytes.IndexByte(s.unread, '\n')
+		if end < 0 {
+			return nil, nil
+		}
+		message, isData := bytes.CutPrefix(s.unread[:end], []byte("data: "))
+		s.unread = s.unread[end+1:]
+		switch {
+		case !isData:
+		case bytes.HasPrefix(message, []byte(`{"type":"close"`)):
+			return nil, unexpected(message)
+		default:
+			return message, nil
+		}
+	}
+}

@@ -10,11 +10,11 @@ import (
 // A subscriber verifies what one connection gets. It takes only pushes of its channel, and each
 // publisher's only in rising order, so the right total means that it had every one once.
 type subscriber struct {
-	*fanout
+	*pushRun
 	index, channel int
-	connection     string        // its id, if pushes exclude
+	connection     string        // the connection's id, with --exclude
 	next           []int32       // by publisher: the lowest number that may still come
-	order          atomic.Uint64 // a hash of the numbers so far
+	order          atomic.Uint64 // a hash of the pushes' numbers, in the order in which they came
 }
 
 func (s *subscriber) listen(from *socket) error {
@@ -28,7 +28,7 @@ func (s *subscriber) listen(from *socket) error {
 	}
 }
 
-// drain takes all that the last read brought.
+// drain verifies every message that has arrived whole.
 func (s *subscriber) drain(from *socket) error {
 	now, order, count := s.now(), s.order.Load(), 0
 	for {

@@ -20,7 +20,7 @@ const (
 	maxTasks    = 1_000_000
 	taskSize    = 128
 	taskBatch   = 100
-	bulkBatch   = 500 // for tasks whose acceptance is not the point
+	bulkBatch   = 500 // for tasks that only prepare a measurement
 	taskSenders = 4
 )
 
@@ -34,11 +34,11 @@ type Tasks struct {
 
 // Check implements [Work].
 func (w Tasks) Check() error {
-	return cmp.Or(within("--tasks", w.Tasks, 1, maxTasks), within("--users", w.Users, 1, maxConnections), within("--max-delay", w.MaxDelay, 0, time.Hour))
+	return cmp.Or(checkRange("--tasks", w.Tasks, 1, maxTasks), checkRange("--users", w.Users, 1, maxConnections), checkRange("--max-delay", w.MaxDelay, 0, time.Hour))
 }
 
 func (w Tasks) do(ctx context.Context, r *run) error {
-	tasks := newTaskBook(r, w.Tasks, func(n int) int { return n % w.Users })
+	tasks := newTaskTracker(r, w.Tasks, func(n int) int { return n % w.Users })
 	acknowledged := newStep("acknowledging", w.Tasks)
 	err := r.connectUsers(ctx, w.Users, func(user int, s *socket, message []byte) error {
 		frame, err := tasks.read(user, message)
@@ -74,14 +74,14 @@ func (w Tasks) do(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	r.noteRate("tasks accepted", w.Tasks, accepting)
+	r.recordRate("tasks accepted", w.Tasks, accepting)
 	if w.MaxDelay == 0 {
-		r.noteRate("tasks acknowledged", w.Tasks, s.took())
-	} else if err := tasks.noteLateness(due); err != nil {
+		r.recordRate("tasks acknowledged", w.Tasks, s.took())
+	} else if err := tasks.recordLateness(due); err != nil {
 		return err
 	}
-	r.noteCPU("CPU a task", s, float64(w.Tasks))
-	r.note("tasks verified", float64(w.Tasks), "")
+	r.recordCPU("CPU a task", s, float64(w.Tasks))
+	r.record("tasks verified", float64(w.Tasks), "")
 	return nil
 }
 
@@ -104,30 +104,30 @@ func (r *run) addTasks(ctx context.Context, first, end, size int, task func(n in
 	return r.now() - start, err
 }
 
-// A taskBook makes numbered tasks, and notes when each first arrives. Delivery is at least once,
+// A taskTracker makes numbered tasks, and remembers when each first arrives. Delivery is at least once,
 // so a repeat is no fault.
-type taskBook struct {
+type taskTracker struct {
 	*run
 	payloads  payloads
 	userOf    func(n int) int
-	arrivedAt []atomic.Int64 // by run.now; zero until then
+	arrivedAt []atomic.Int64 // by task: run.now at its first arrival, and zero until then
 }
 
-func newTaskBook(r *run, count int, userOf func(n int) int) *taskBook {
-	return &taskBook{run: r, payloads: newPayloads(taskSize), userOf: userOf, arrivedAt: make([]atomic.Int64, count)}
+func newTaskTracker(r *run, count int, userOf func(n int) int) *taskTracker {
+	return &taskTracker{run: r, payloads: newPayloads(taskSize), userOf: userOf, arrivedAt: make([]atomic.Int64, count)}
 }
 
-func (b *taskBook) task(n int) client.NewTask {
-	return client.NewTask{ID: b.name + "-" + strconv.Itoa(n), User: b.user(b.userOf(n)), Data: json.RawMessage(b.payloads.append(nil, n))}
+func (t *taskTracker) task(n int) client.NewTask {
+	return client.NewTask{ID: t.name + "-" + strconv.Itoa(n), User: t.user(t.userOf(n)), Data: json.RawMessage(t.payloads.append(nil, n))}
 }
 
 type taskFrame struct {
 	Type, ID string
-	first    bool // it is a task, and not a repeat
+	first    bool // the frame is the first attempt to arrive of its task
 }
 
-func (b *taskBook) read(user int, message []byte) (frame taskFrame, err error) {
-	now := b.now()
+func (t *taskTracker) read(user int, message []byte) (frame taskFrame, err error) {
+	now := t.now()
 	fields := codec.ParseObject(message)
 	frame.Type, frame.ID = fields.String("type"), fields.String("id")
 	if fields.Err() != nil || frame.Type == "error" {
@@ -136,27 +136,27 @@ func (b *taskBook) read(user int, message []byte) (frame taskFrame, err error) {
 	if frame.Type != "task" {
 		return frame, nil
 	}
-	n, _, err := b.payloads.cut(message)
+	n, _, err := t.payloads.cut(message)
 	if err != nil {
 		return frame, err
 	}
-	if n < 0 || n >= len(b.arrivedAt) || b.userOf(n) != user {
-		return frame, fmt.Errorf("%s got a task that was not for them: %w", b.user(user), unexpected(message))
+	if n < 0 || n >= len(t.arrivedAt) || t.userOf(n) != user {
+		return frame, fmt.Errorf("%s got a task that was not for them: %w", t.user(user), unexpected(message))
 	}
-	frame.first = b.arrivedAt[n].CompareAndSwap(0, int64(now))
+	frame.first = t.arrivedAt[n].CompareAndSwap(0, int64(now))
 	return frame, nil
 }
 
-// noteLateness holds this machine's clock against the server's.
-func (b *taskBook) noteLateness(due []time.Time) error {
+// recordLateness compares arrivals, by this machine's clock, with due times, by the server's.
+func (t *taskTracker) recordLateness(due []time.Time) error {
 	var lateness histogram
 	for n := range due {
-		late := b.began.Add(time.Duration(b.arrivedAt[n].Load())).Sub(due[n])
+		late := t.began.Add(time.Duration(t.arrivedAt[n].Load())).Sub(due[n])
 		if late < 0 {
 			return fmt.Errorf("task %d arrived %v early, unless this machine's clock is behind the server's", n, -late)
 		}
 		lateness.add(late)
 	}
-	b.noteSpread("lateness", &lateness)
+	t.recordSpread("lateness", &lateness)
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// usage is what the target's processes have used so far, together.
+// A usage is one reading of the CPU time and memory of all the target's processes.
 type usage struct {
 	at       time.Duration
 	cpu      time.Duration
@@ -41,14 +41,14 @@ func (r *run) measure(do func() error) (s span, err error) {
 
 func (s span) took() time.Duration { return s.to.at - s.from.at }
 
-func (r *run) noteCPU(name string, s span, things float64) {
+func (r *run) recordCPU(name string, s span, things float64) {
 	if len(r.PIDs) > 0 {
-		r.note(name, (s.to.cpu-s.from.cpu).Seconds()*1e6/things, "µs")
+		r.record(name, (s.to.cpu-s.from.cpu).Seconds()*1e6/things, "µs")
 	}
 }
 
-func (r *run) noteMemory(name string, bytes int64, things int) {
+func (r *run) recordMemory(name string, bytes int64, things int) {
 	if len(r.PIDs) > 0 {
-		r.note(name, float64(bytes)/1e3/float64(things), "kB")
+		r.record(name, float64(bytes)/1e3/float64(things), "kB")
 	}
 }

@@ -101,17 +101,17 @@ func TestALostPushIsWaitedForAndCounted(t *testing.T) {
 }
 
 func TestFaultyTasksFail(t *testing.T) {
-	book := newTaskBook(&run{began: time.Now()}, 2, func(n int) int { return n })
+	tracker := newTaskTracker(&run{began: time.Now()}, 2, func(n int) int { return n })
 	frame := func(n int) []byte {
-		return []byte(`{"type":"task","id":"` + strconv.Itoa(n) + `","data":` + string(book.payloads.append(nil, n)) + `}`)
+		return []byte(`{"type":"task","id":"` + strconv.Itoa(n) + `","data":` + string(tracker.payloads.append(nil, n)) + `}`)
 	}
-	_, err := book.read(1, frame(0))
+	_, err := tracker.read(1, frame(0))
 	expectError(t, err, "not for them")
 
 	for _, want := range []bool{true, false} {
-		if got, err := book.read(0, frame(0)); err != nil || got.first != want {
+		if got, err := tracker.read(0, frame(0)); err != nil || got.first != want {
 			t.Errorf("got %+v, %v; want first to be %v", got, err, want)
 		}
 	}
-	expectError(t, book.noteLateness([]time.Time{time.Now().Add(time.Second)}), "early")
+	expectError(t, tracker.recordLateness([]time.Time{time.Now().Add(time.Second)}), "early")
 }
