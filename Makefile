@@ -64,10 +64,15 @@ cluster:
 	@go -C test build -o ../$(TOOLS)/ ./cluster
 	@exec $(TOOLS)/cluster -thump $(TOOLS)/thump -listen $(LISTEN) $(if $(CLUSTERED),-clustered)
 
+# With FAULTS, so many are simulated in process. Otherwise real ones go on for DURATION.
 chaos:
+ifdef FAULTS
+	go -C test test ./sim -run 'TestFaults$$' -count=1 -v -timeout=0 -sim.faults=$(FAULTS) -sim.seed=$(SEED)
+else
 	@scripts/need.sh cc rabbitmq redis nginx
 	THUMP_TEST_REQUIRE=1 go -C test test ./faults -tags long -run $(if $(CLUSTERED),TestClusteredChaos,TestChaos) \
 		-count=1 -v -timeout=0 -chaos.duration=$(DURATION) -chaos.seed=$(SEED)
+endif
 
 soak: DURATION = 10m
 soak:

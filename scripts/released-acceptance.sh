@@ -27,7 +27,8 @@ for excused in $(grep -oE '<!-- excuses [^ ]+ -->' CHANGELOG.md | cut -d' ' -f3 
 	skip+="|$(sed -E 's/\w+/^&$/g' <<<"$excused")"
 done
 
-go build -buildvcs=false -o "$scratch/thump" ./cmd/thump
+go build -race -buildvcs=false -o "$scratch/thump" ./cmd/thump
+go build -buildvcs=false -o "$scratch/thump-without-race" ./cmd/thump
 cat >"$scratch/counted-thump" <<END
 #!/bin/sh
 echo >>"$scratch/starts"
@@ -45,7 +46,7 @@ import "golang.org/x/sys/unix"
 
 func init() {
 	binary = func() (string, error) { return "$scratch/counted-thump", nil }
-	binaryWithoutRace = binary
+	binaryWithoutRace = func() (string, error) { return "$scratch/thump-without-race", nil }
 }
 
 func (n *Node) awaitStop() {

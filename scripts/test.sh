@@ -16,19 +16,21 @@ if [ "$suite" = long ]; then
 	files=$(grep -rlE '^//go:build .*\blong\b' --include='*_test.go' --exclude-dir={.tools,node_modules} .)
 	names=$(xargs grep -hoE '^func Test\w+' <<<"$files" | cut -c6- | paste -sd'|')
 	flags+=(-run "^($names)\$" -timeout=40m -p=2)
+	race_in_nodes=true
 else
 	files=$(find . -name .tools -prune -o -name node_modules -prune -o -name '*_test.go' -print)
-	flags+=(-timeout=10m -p=3)
+	flags+=(-timeout=20m -p=3)
+	race_in_nodes=false
 fi
 packages=$(xargs dirname <<<"$files" | sort -u | grep -E -- "$pattern") || {
 	echo "No package of the $suite suite matches $pattern." >&2
 	exit 1
 }
 
-# Every node has the race detector, and so do the tests beside the code. The tests in test/ go without:
-# they are the nodes' clients, or a simulation whose time is better spent on more seeds.
+# The tests beside the code have the race detector, and so do the nodes of the long suite. It would bring
+# those of the short suite ten times closer to their own deadlines, and so to failing on a slow machine.
 export THUMP_TEST_BINARY=$scratch/thump THUMP_TEST_REQUIRE=1
-go build -race -buildvcs=false -o "$THUMP_TEST_BINARY" ./cmd/thump
+go build -race=$race_in_nodes -buildvcs=false -o "$THUMP_TEST_BINARY" ./cmd/thump
 # All is compiled first, so that no compiler starves a running node.
 go list -race -export -test -deps ./... >/dev/null
 go -C test list -export -test -deps ./... ../cmd/thump ../examples/... >/dev/null

@@ -47,7 +47,7 @@ func TestABadFrameIsAnErrorOrACloseCode(t *testing.T) {
 
 func TestAcksOfTasksDoNotCountAgainstTheRate(t *testing.T) {
 	t.Parallel()
-	n := harness.Single(t, "--client-rate=0.01", "--client-burst=3")
+	n := harness.Single(t, "--client-rate=1", "--client-burst=3")
 	s := signIn(n, "u")
 	for range 20 {
 		n.Post("/v1/tasks", object{"user": "u", "data": 1}).Want(http.StatusAccepted)

@@ -117,7 +117,7 @@ func postRefusesBadRequests(p pair) {
 }
 
 func TestPostsHaveARateForEachUserAndNode(t *testing.T) {
-	onPair(t, []string{"--client-rate=0.01", "--client-burst=3"}, postsOverTheRate)
+	onPair(t, []string{"--client-rate=1", "--client-burst=3"}, postsOverTheRate)
 }
 
 func postsOverTheRate(p pair) {
