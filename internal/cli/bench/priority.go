@@ -48,7 +48,7 @@ func (w Priority) do(ctx context.Context, r *run) error {
 		return err
 	}
 	corePath := "/v1/core-users/" + r.user(coreUser)
-	if _, err := r.ask(ctx, r.node(0), http.MethodPut, corePath); err != nil {
+	if _, err := r.call(ctx, r.node(0), http.MethodPut, corePath, nil); err != nil {
 		return err
 	}
 	defer func() {
