@@ -170,6 +170,12 @@ func TestAMistakeIsRefusedWithItsLineAndTheFixAndNoSecret(t *testing.T) {
 		{"api-key: {hunter2}", 1, "give one value"},
 		{"api-key: hunter2\napi-key-file: secrets", 1, "keep one"},
 		{"\napi-key-file: blank", 2, "blank is empty"},
+		{"\napi-key: '\"hunter2\"'", 2, "--api-key is in quotes"},
+		{"\ntoken-secret: $(hunter2)", 2, "--token-secret has a placeholder"},
+		{"listen: ':8080'\napi-key-file: secrets", 2, "--api-key: entry 1 is under 16 bytes"},
+		{"admin-listen: ':8081'\n" + key + "    can: [push]", 4, "keys[0].key is under 16 bytes"},
+		{"node-name: a\nallowed-origins: [--node-name/]", 2, "--allowed-origins"},
+		{"retry-interval: 1s\ntask-retention: 4000d", 2, "ten years"},
 		{"public-channels:", 1, "[] for an empty list"},
 		{"public-channels: *", 1, "double quotes"},
 		{"\npublic-channels: [a*b]", 2, `as in "room:*"`},
@@ -254,6 +260,20 @@ func TestTheManualsFilesAreValid(t *testing.T) {
 		// The secrets' files are not on this machine, so each path stands for its secret.
 		if _, err := load(t, strings.ReplaceAll(example, "-file: ", ": ")); err != nil {
 			t.Errorf("%v in:\n%s", err, example)
+		}
+	}
+}
+
+func TestSecretsInVariablesLoseALineBreakAndMayNotBeInQuotes(t *testing.T) {
+	t.Setenv("THUMP_PUSHER_SECRET", "hunter2\r\n")
+	got, err := load(t, "pusher: true")
+	if testenv.Require(t, err); got.PusherSecret != "hunter2" {
+		t.Errorf("the secret is %q", got.PusherSecret)
+	}
+	for _, value := range []string{`""`, `"hunter2-old,hunter2-new"`} { // as a Docker env file passes them on
+		t.Setenv("THUMP_API_KEY", value)
+		if _, err := load(t, ""); !strings.HasPrefix(fmt.Sprint(err), "--api-key is in quotes") {
+			t.Errorf("%s: got %v", value, err)
 		}
 	}
 }
