@@ -27,39 +27,41 @@ type Monitor struct {
 	// DependencyDown reports an outage that has a log line of its own. It may be nil.
 	DependencyDown func() bool
 
-	downAt atomic.Int64 // when a loop last saw such an outage, in Unix nanoseconds
+	lastDown atomic.Int64 // when a loop last saw such an outage, in Unix nanoseconds
 }
 
 // Loop returns a new loop. Its name is a label of a metric, and so must be a constant.
 func (m *Monitor) Loop(name string) *Loop {
-	return &Loop{monitor: m, name: name, failures: m.Failures.WithLabelValues(name)}
+	return &Loop{
+		monitor: m, failures: m.Failures.WithLabelValues(name),
+		outage: Outage{Log: m.Log.With("loop", name), Down: "background work is failing", Back: "background work has recovered"},
+	}
 }
 
 func (m *Monitor) dependencyDown() bool {
 	down := m.DependencyDown != nil && m.DependencyDown()
 	if down {
-		m.downAt.Store(time.Now().UnixNano())
+		m.lastDown.Store(time.Now().UnixNano())
 	}
 	return down
 }
 
 // dependencyWasDown also covers an outage that has just ended, before the loops have tried again.
 func (m *Monitor) dependencyWasDown() bool {
-	return m.dependencyDown() || time.Since(time.Unix(0, m.downAt.Load())) <= reportDelay
+	return m.dependencyDown() || time.Since(time.Unix(0, m.lastDown.Load())) <= reportDelay
 }
 
 // A Loop is one kind of background work, which any number of goroutines may do. It counts every
 // failure, and logs one line when it starts failing and one when it recovers.
 type Loop struct {
 	monitor  *Monitor
-	name     string
 	failures prometheus.Counter
+	outage   Outage
 
 	mu       sync.Mutex
 	retrying int         // calls of Retry whose last try failed
 	err      error       // the latest failure; nil once the loop has recovered
 	report   *time.Timer // pending while a failure is too young to log
-	logged   bool
 }
 
 // Retry calls try until that succeeds, and fails only when ctx ends.
@@ -80,6 +82,7 @@ func (l *Loop) Retry(ctx context.Context, try func(context.Context) error) error
 	return stopped(ctx, err)
 }
 
+// stopped returns nil for work that succeeded, and otherwise why it was given up.
 func stopped(ctx context.Context, err error) error {
 	if err != nil {
 		return ctx.Err()
@@ -107,7 +110,7 @@ func (l *Loop) Note(err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.err = err
-	if !explained && !l.logged && l.report == nil {
+	if !explained && !l.outage.Ongoing() && l.report == nil {
 		l.report = time.AfterFunc(reportDelay, l.logFailure)
 	}
 }
@@ -117,9 +120,8 @@ func (l *Loop) logFailure() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.report = nil
-	if l.err != nil && !explained && !l.logged {
-		l.logged = true
-		l.monitor.Log.Error("background work is failing", "loop", l.name, "error", l.err)
+	if l.err != nil && !explained {
+		l.outage.Note(l.err)
 	}
 }
 
@@ -128,14 +130,14 @@ func (l *Loop) logFailure() {
 func (l *Loop) settle(recovered bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.err == nil || l.retrying > 0 {
+	if l.retrying > 0 {
 		return
 	}
 	if l.report != nil {
 		l.report.Stop()
 	}
-	if l.logged && recovered {
-		l.monitor.Log.Info("background work has recovered", "loop", l.name)
+	if recovered {
+		l.outage.Note(nil)
 	}
-	l.err, l.report, l.logged = nil, nil, false
+	l.err, l.report = nil, nil
 }

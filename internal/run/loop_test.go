@@ -109,18 +109,27 @@ func TestStoppingIsNoFailure(t *testing.T) {
 
 func TestAnOutageThatEndsBeforeTheLoopTriesAgainIsNotLoggedByIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var log strings.Builder
-		var down atomic.Bool
-		monitor := &Monitor{Log: slog.New(slog.NewTextHandler(&log, nil)), Failures: NewMetrics().LoopFailures, DependencyDown: down.Load}
-		refused := errors.New("refused")
-		monitor.Loop("slow").Note(refused) // before the outage is found
-		down.Store(true)
+		w, refused := newWatched(), errors.New("no luck")
+		w.Note(refused) // before the outage is found
+		w.dependencyDown.Store(true)
 		time.Sleep(reportDelay / 2)
-		monitor.Loop("quick").Note(refused)
-		down.Store(false)
+		w.monitor.Loop("other").Note(refused)
+		w.dependencyDown.Store(false)
 		time.Sleep(time.Minute)
-		if log.Len() > 0 {
-			t.Errorf("logged %s", &log)
+		if log := w.log.String(); log != "" {
+			t.Errorf("logged %s", log)
 		}
 	})
+}
+
+func TestAPermanentFailureGetsOneLineOfItsOwnInAnOutage(t *testing.T) {
+	var log testenv.Log
+	refused, password := errors.New("refused"), errors.New("wrong password")
+	outage := Outage{Log: slog.New(slog.NewTextHandler(&log, nil)), Down: "gone", Back: "back", Permanent: func(err error) bool { return errors.Is(err, password) }}
+	for _, err := range []error{nil, refused, refused, password, refused, password, nil, nil} {
+		outage.Note(err)
+	}
+	if text := log.String(); strings.Count(text, "refused") != 1 || strings.Count(text, "wrong password") != 1 || strings.Count(text, "back") != 1 {
+		t.Errorf("logged %s", text)
+	}
 }

@@ -115,9 +115,9 @@ func (t *Tasks) admit(ctx context.Context, specs []model.TaskSpec) error {
 	return nil
 }
 
-// HasRoom reports whether a new task would be taken now.
+// HasRoom reports whether a new task is known to be taken now. It is false while the store fails.
 func (t *Tasks) HasRoom(ctx context.Context) bool {
-	return !errors.Is(cmp.Or(t.checkLimit(ctx, 1, ""), t.reserve(ctx, 1, 0)), ErrNoRoom)
+	return cmp.Or(t.checkLimit(ctx, 1, ""), t.reserve(ctx, 1, 0)) == nil
 }
 
 func (t *Tasks) countMissing(ctx context.Context, ids []string) (missing int, err error) {

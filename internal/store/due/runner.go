@@ -111,12 +111,13 @@ func (r *Runner[T]) noteContact() {
 // Run takes steps until ctx ends.
 func (r *Runner[T]) Run(ctx context.Context) {
 	defer r.steps.Wait()
-	for ctx.Err() == nil {
+	for failed := false; ctx.Err() == nil; {
 		began := time.Now()
 		pause, err := r.round(ctx)
-		if err != nil { // a round that succeeds says nothing about the steps
+		if err != nil || failed { // any other round says nothing about whether the steps fail
 			r.Loop.Note(err)
 		}
+		failed = err != nil
 		select {
 		case <-ctx.Done():
 		case <-r.wake:

@@ -18,6 +18,8 @@ const (
 	// maxLateness is how long after a time its task is still made although a later time has come
 	// too. It outlasts the claim of a node that died.
 	maxLateness = 15 * time.Second
+	// maxZoneChange is more than new rules for a time zone move its clocks.
+	maxZoneChange = 2 * time.Hour
 	// A task of over smallTask bytes takes its turn among the large ones, and asks again after largePause.
 	smallTask  = 32 << 10
 	largePause = time.Second
@@ -42,6 +44,11 @@ func (s *Schedules) fire(ctx context.Context, id string, t timer, now time.Time)
 	line, err := found[0].parseLine()
 	if err != nil {
 		return outcome, s.report(id, err)
+	}
+	if !line.Has(t.Due) { // the timer was set before the rules of its time zone changed
+		if t.Due = line.Next(t.Due.Add(-maxZoneChange)); t.Due.After(now) {
+			return timerOutcome{Next: &due.Job[timer]{State: t, RunAt: t.Due}}, nil
+		}
 	}
 	if now.Sub(t.Due) > min(s.timers.Uptime(), maxLateness) {
 		t.Due = line.Latest(t.Due, now)

@@ -254,3 +254,16 @@ func TestNodesComeAndGoWhileSchedulesChange(t *testing.T) {
 		}
 	})
 }
+
+func TestATimerThatWasSetUnderOtherZoneRulesFiresOnce(t *testing.T) {
+	for _, off := range []time.Duration{-time.Hour, time.Hour} {
+		run(t, func(r rig) {
+			r.put("s", "0 9 * * *", toChannel)
+			r.Must(r.Schedules.MoveTimer(r.Context(), "s", off))
+			time.Sleep(9*time.Hour - time.Second)
+			r.wantMade("s")
+			time.Sleep(3 * time.Hour)
+			r.wantMade("s", "09:00:00")
+		})
+	}
+}
