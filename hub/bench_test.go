@@ -30,7 +30,7 @@ func BenchmarkBurst(b *testing.B) {
 		for i := range clients {
 			clients[i] = r.connect("news").client.NetConn()
 		}
-		measureBursts(b, clients, frame, 1000, func() { r.Publish("news", message) })
+		measureBursts(b, clients, frame, 1000, func() { r.Publish("news", hub.Options{}, message) })
 	})
 
 	b.Run("a write a delivery", func(b *testing.B) {

@@ -18,7 +18,7 @@ func TestCloseBeforeStartSendsWhatCameFirst(t *testing.T) {
 		p.Close(4002, "second")
 		p.Send([]byte("after"))
 		p.Subscribe("t")
-		r.Publish("t", []byte("after"))
+		r.Publish("t", hub.Options{}, []byte("after"))
 		p.Start(p)
 
 		got, reason := p.readUntilClose(4001)
@@ -85,9 +85,9 @@ func TestHubCloseEndsEveryConnection(t *testing.T) {
 	onEveryPath(t, hub.Config{}, func(t *testing.T, r *rig) {
 		frozen, idle := r.connect(), r.connect("t")
 		r.fill(frozen, 1<<20)
-		r.Publish("t", []byte("last"))
+		r.Publish("t", hub.Options{}, []byte("last"))
 		r.Close()
-		r.Publish("t", []byte("too late"))
+		r.Publish("t", hub.Options{}, []byte("too late"))
 
 		select {
 		case <-frozen.closed:

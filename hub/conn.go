@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"slices"
@@ -24,9 +23,6 @@ type Handler interface {
 	Closed()
 }
 
-// linger is how long a closing client has to take what is unsent and hang up.
-const linger = 10 * time.Second
-
 type state uint8
 
 const (
@@ -45,10 +41,11 @@ type Conn struct {
 	fd          int  // for direct system calls, under mu and until gone; noFD on the portable path
 	deflate     bool // the client agreed to permessage-deflate
 	tooSlowCode uint16
+	wire        *wire     // nil for an event stream
 	stream      *response // nil for a WebSocket
 
-	queued atomic.Bool  // it is in its shard's list
-	heard  atomic.Int64 // Hub.now at the last read, or notListening
+	queued    atomic.Bool  // the connection is in its shard's list
+	lastHeard atomic.Int64 // Hub.now at the last read, or notListening
 
 	mu               sync.Mutex
 	state            state
@@ -59,22 +56,22 @@ type Conn struct {
 	drained          chan struct{} // made by Drained, closed when little is unsent
 	inHandler        bool          // Handler.Message is running, so Handler.Closed must wait
 	writing          bool          // a goroutine of its own writes to the socket
-	watched          bool          // the poller knows fd
+	watched          bool          // fd has been added to the poller
 	halfDone         bool          // one of reading and writing has ended
-	name             uint64        // a hash; zero without one
-	hasLatest        bool          // a subscription may have a run for when there is room
-	shortKernelQueue bool
-	lingering        *time.Timer
-	status           *closeError // nil unless a close frame was queued
+	name             uint64        // the hash of what SetName was given; zero without one
+	hasLatest        bool          // some subscription may have a latest run that waits for room
+	shortKernelQueue bool          // shortenKernelQueue has been called
+	lingering        *time.Timer   // aborts a closing connection whose client does not hang up
+	status           *closeError   // nil unless a close frame was queued
 }
 
 func (h *Hub) newConn(socket net.Conn) *Conn {
 	c := &Conn{hub: h, socket: socket, fd: descriptor(socket), tooSlowCode: closeTooSlow}
-	c.heard.Store(notListening)
+	c.lastHeard.Store(notListening)
 	return c
 }
 
-// launch has a new connection's handshake written, unless the hub is closed.
+// launch adds a new connection to the hub and queues the answer to its request, unless the hub is closed.
 func (h *Hub) launch(c *Conn, handshake []byte) (*Conn, error) {
 	c.queueLocked(&run{frames: handshake}) // nobody else knows c yet
 	if !h.add(c) {
@@ -90,7 +87,7 @@ func (h *Hub) launch(c *Conn, handshake []byte) (*Conn, error) {
 // connection that is already closed. All other methods work before it.
 func (c *Conn) Start(handler Handler) {
 	if c.stream == nil {
-		c.heard.Store(c.hub.now())
+		c.lastHeard.Store(c.hub.now())
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -204,89 +201,8 @@ func (c *Conn) HasRoom() bool {
 	return c.state == open && c.hasRoomLocked()
 }
 
-// Close sends a close frame after all that was sent or published before the
-// call, and ends every subscription. The reason is cut to the 123 bytes that a
-// close frame holds. Only the first call counts.
-func (c *Conn) Close(code int, reason string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.closeLocked(code, reason)
-}
-
-func (c *Conn) closeLocked(code int, reason string) {
-	if c.state != open {
-		return
-	}
-	c.catchUpLocked()
-	c.retireLocked()
-	c.status = &closeError{code, reason}
-	c.queueLocked(c.closeRun(code, reason))
-	c.lingering = time.AfterFunc(linger, c.abort)
-	c.wake()
-}
-
 func (c *Conn) currentState() state {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.state
-}
-
-// retireLocked is the one way out of the state open.
-func (c *Conn) retireLocked() {
-	c.state = closing
-	for _, s := range c.subscriptions {
-		c.hub.topics.leave(s)
-		c.dropLatestLocked(s)
-	}
-	c.subscriptions = nil
-	c.hub.connections.Add(-1)
-	c.releaseWaitersLocked()
-	if c.handler != nil && !c.inHandler {
-		go c.reportClosed()
-	}
-}
-
-func (c *Conn) reportClosed() {
-	defer c.hub.goroutines.Done()
-	c.handler.Closed()
-}
-
-// endHalf notes that reading or writing is over. The socket stays until both
-// are, because closing it with input unread resets it, and a reset can destroy
-// the close frame before the client has read it.
-func (c *Conn) endHalf() {
-	c.mu.Lock()
-	both := c.halfDone
-	c.halfDone = true
-	c.mu.Unlock()
-	if both {
-		c.abort()
-	}
-}
-
-// abort closes the socket, whatever is unsent.
-func (c *Conn) abort() {
-	c.mu.Lock()
-	switch c.state {
-	case gone:
-		c.mu.Unlock()
-		return
-	case open:
-		c.retireLocked()
-	case closing:
-		c.lingering.Stop()
-	}
-	c.state = gone
-	c.dequeueLocked(len(c.outbox))
-	c.mu.Unlock()
-
-	_ = belowTLS(c.socket).Close() // closing TLS itself writes, and so may block
-	c.hub.remove(c)
-}
-
-func belowTLS(socket net.Conn) net.Conn {
-	if secure, ok := socket.(*tls.Conn); ok {
-		return secure.NetConn()
-	}
-	return socket
 }

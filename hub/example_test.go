@@ -15,7 +15,7 @@ import (
 // A chatter passes on what its client says to the whole room.
 type chatter struct{ hub *hub.Hub }
 
-func (c chatter) Message(text []byte) { c.hub.Publish("room", text) }
+func (c chatter) Message(text []byte) { c.hub.Publish("room", hub.Options{}, text) }
 func (chatter) Closed()               {}
 
 // A chat room.
@@ -24,7 +24,7 @@ func Example() {
 	defer h.Close()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A real server checks the Origin and the user here.
-		conn, err := h.Upgrade(w, r)
+		conn, err := h.Upgrade(w, r, hub.Protocol{})
 		if err != nil {
 			return
 		}

@@ -8,8 +8,10 @@
 // non-blocking write. A lone message goes out at once; a burst on a busy topic
 // gathers for at most 50 ms. A slow connection delays no other.
 //
-// On Linux, an idle connection holds no goroutine and no buffer. On other
-// systems it holds one of each for reading; the behaviour is the same.
+// gorilla/websocket does the handshake, and reads and inflates what clients
+// send. On Linux, an idle connection holds no goroutine and no buffer. On other
+// systems, and on a net.Conn that is no TCP socket, it holds one of each for
+// reading; the behaviour is the same.
 //
 // All methods are safe to call from any goroutine. Except for [Conn.Drained]
 // and [Hub.Close], none waits on a socket or on a [Handler], so they may be
@@ -24,6 +26,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gorilla/websocket"
 )
 
 // Config sets a hub's limits. The zero value of a field means its default.
@@ -48,8 +52,7 @@ type Config struct {
 	// once, however many subscribers it has.
 	Compress bool
 
-	// Subprotocols lists those to accept, in order of preference.
-	Subprotocols []string
+	linger time.Duration // how long a closing client has to take what is unsent and hang up
 }
 
 func (c Config) withDefaults() Config {
@@ -57,6 +60,7 @@ func (c Config) withDefaults() Config {
 	c.MaxMessage = cmp.Or(c.MaxMessage, 64<<10)
 	c.MaxUnsent = cmp.Or(c.MaxUnsent, 16<<20)
 	c.MaxUnsentTotal = cmp.Or(c.MaxUnsentTotal, 1<<30)
+	c.linger = cmp.Or(c.linger, 10*time.Second)
 	return c
 }
 
@@ -78,10 +82,10 @@ const shutdownGrace = 500 * time.Millisecond
 // Locks are taken in the order Conn.mu, topicTable.mu, topic.mu, shard.mu.
 // Hub.mu may follow Conn.mu, and nothing follows it.
 type Hub struct {
-	config Config
-	born   time.Time
-	topics topicTable
-	shards []*shard
+	config  Config
+	started time.Time
+	topics  topicTable
+	shards  []*shard
 
 	mu     sync.Mutex
 	conns  map[uint64]*Conn // all that hold a socket, closing ones too
@@ -91,7 +95,7 @@ type Hub struct {
 
 	sockets    sync.WaitGroup // one for each entry of conns
 	goroutines sync.WaitGroup // also held by each connection, so that it may start more
-	overfull   chan struct{}  // asks the sweeper to shed connections
+	overfull   chan struct{}  // asks the watchdog to shed connections
 	stop       chan struct{}
 	closeOnce  sync.Once
 
@@ -103,7 +107,7 @@ type Hub struct {
 func New(config Config) *Hub {
 	h := &Hub{
 		config:   config.withDefaults(),
-		born:     time.Now(),
+		started:  time.Now(),
 		topics:   topicTable{byName: map[string]*topic{}},
 		conns:    map[uint64]*Conn{},
 		overfull: make(chan struct{}, 1),
@@ -114,15 +118,17 @@ func New(config Config) *Hub {
 		h.shards = append(h.shards, s)
 		h.goroutines.Go(s.run)
 	}
-	h.goroutines.Go(h.sweep)
+	h.goroutines.Go(h.watchdog)
 	return h
 }
 
 // Publish sends text messages to the subscribers of a topic, and keeps none of
 // the slices. They must be valid UTF-8. All subscribers see a topic's messages
 // in the same order; there is no order between topics.
-func (h *Hub) Publish(topic string, messages ...[]byte) {
-	h.PublishWith(topic, Options{}, messages...)
+func (h *Hub) Publish(topic string, options Options, messages ...[]byte) {
+	if t := h.topics.find(topic); t != nil {
+		t.publish(h, options, messages)
+	}
 }
 
 // Stats returns the hub's counters.
@@ -148,7 +154,7 @@ func (h *Hub) Close() {
 
 		conns := h.snapshot()
 		for _, c := range conns {
-			c.Close(closeGoingAway, "the server is stopping")
+			c.Close(websocket.CloseGoingAway, "the server is stopping")
 		}
 		impatience := time.AfterFunc(shutdownGrace, func() {
 			for _, c := range conns {
@@ -219,7 +225,7 @@ func (h *Hub) readable(id uint64) {
 }
 
 // now is a monotonic clock that fits an atomic integer.
-func (h *Hub) now() int64 { return int64(time.Since(h.born)) }
+func (h *Hub) now() int64 { return int64(time.Since(h.started)) }
 
 // signal leaves a token in a channel of capacity one.
 func signal(c chan<- struct{}) {

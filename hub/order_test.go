@@ -25,7 +25,7 @@ func TestMessagesOfEverySizeArriveWhole(t *testing.T) {
 			want = append(want, strings.Repeat("x", size))
 			batch = append(batch, []byte(want[len(want)-1]))
 		}
-		r.Publish("t", batch...)
+		r.Publish("t", hub.Options{}, batch...)
 		plain.Send(batch...)
 		deflating.Send(batch...)
 		for _, message := range batch {
@@ -57,8 +57,8 @@ func TestConnectionSeesCallsInOrder(t *testing.T) {
 				peers[i].Send([]byte(text))
 				want[i] = append(want[i], text)
 			default:
-				r.Publish("t", []byte(text))
-				r.Publish("unheard", []byte(text))
+				r.Publish("t", hub.Options{}, []byte(text))
+				r.Publish("unheard", hub.Options{}, []byte(text))
 				for j := range peers {
 					if subscribed[j] {
 						want[j] = append(want[j], text)
@@ -85,7 +85,7 @@ func TestConcurrentPublishersAreSeenInOneOrder(t *testing.T) {
 		for publisher := range publishers {
 			wg.Go(func() {
 				for n := range each {
-					r.Publish("t", fmt.Appendf(nil, "%d %d", publisher, n))
+					r.Publish("t", hub.Options{}, fmt.Appendf(nil, "%d %d", publisher, n))
 					churner.Subscribe("t")
 					churner.Unsubscribe("t")
 				}
@@ -113,7 +113,7 @@ func TestLastMessageOfEachBurstNeedsNoOtherToFollow(t *testing.T) {
 	onEveryPath(t, hub.Config{}, func(_ *testing.T, r *rig) {
 		peers := r.crowd("t")
 		for n := range 50 {
-			r.Publish("t", []byte(numbered(n, 10)))
+			r.Publish("t", hub.Options{}, []byte(numbered(n, 10)))
 			for _, p := range peers {
 				p.expect(numbered(n, 10))
 			}
@@ -128,7 +128,7 @@ func TestBatchTakesOneWriteASubscriber(t *testing.T) {
 		subscribers := uint64(len(peers))
 		eventually(t, "the handshakes are counted", func() bool { return r.Stats().Writes == subscribers })
 
-		r.Publish("t", slices.Repeat([][]byte{[]byte("hello")}, 100)...)
+		r.Publish("t", hub.Options{}, slices.Repeat([][]byte{[]byte("hello")}, 100)...)
 		eventually(t, "all is delivered", func() bool {
 			stats := r.Stats()
 			return stats.Deliveries == 100*subscribers && stats.Writes == 2*subscribers

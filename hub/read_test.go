@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/thump/thump/hub"
@@ -36,6 +37,8 @@ func TestMessagesArriveHoweverTheyAreCutUp(t *testing.T) {
 	stream := slices.Concat(
 		frame(0x8a, ""), frame(0x81, "one"), frame(0x89, "ping"), frame(0x81, ""),
 		frame(0x01, long[:100]), frame(0x8a, "pong"), frame(0x89, ""), frame(0x80, long[100:]),
+		frame(0x41, deflate(long)[:9]), frame(0x89, ""), frame(0x80, deflate(long)[9:]),
+		frame(0x41, "\xf3\x48\xcd\xc9\xc9\x07\x00"), frame(0x8a, ""), frame(0x80, "\x00"), // a final block before the last frame, as in RFC 7692
 		frame(0xc1, deflate(long)), frame(0x8a, ""), frame(0x8a, ""), frame(0x81, "last"),
 	)
 	onEveryPath(t, hub.Config{Compress: true, MaxMessage: int64(len(long))}, func(t *testing.T, r *rig) {
@@ -48,7 +51,7 @@ func TestMessagesArriveHoweverTheyAreCutUp(t *testing.T) {
 					runtime.Gosched()
 				}
 			}()
-			for _, want := range []string{"one", "", long, long, "last"} {
+			for _, want := range []string{"one", "", long, long, "Hello", long, "last"} {
 				if got := receive(t, p.messages); got != want {
 					t.Fatalf("in pieces of %d: got %q, want %q", size, got, want)
 				}
@@ -73,18 +76,18 @@ func TestBadMessagesGetTheirCloseCode(t *testing.T) {
 		{"too large by its header alone", []byte{0x81, 0xff, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 1009, "4000 bytes"},
 		{"too large once inflated", frame(0xc1, deflate(strings.Repeat("x", 1<<20))), 1009, "4000 bytes"},
 		{"unmasked", []byte{0x81, 0}, 1002, "MASK"},
-		{"a reserved bit", frame(0xa1, "x"), 1002, "reserved"},
-		{"a deflated ping", frame(0xc9, ""), 1002, "reserved"},
-		{"a deflated continuation", slices.Concat(frame(0x01, "a"), frame(0xc0, "b")), 1002, "reserved"},
+		{"a reserved bit", frame(0xa1, "x"), 1002, "RSV"},
+		{"a deflated ping", frame(0xc9, ""), 1002, "RSV"},
+		{"a deflated continuation", slices.Concat(frame(0x01, "a"), frame(0xc0, "b")), 1002, "RSV"},
 		{"an unknown opcode", frame(0x83, ""), 1002, "opcode"},
 		{"an unknown control opcode", frame(0x8b, ""), 1002, "opcode"},
 		{"a long ping", frame(0x89, strings.Repeat("x", 126)), 1002, "control"},
 		{"a ping in fragments", frame(0x09, ""), 1002, "control"},
-		{"a continuation of nothing", frame(0x80, "x"), 1002, "fragments"},
-		{"a message inside another", slices.Concat(frame(0x01, "a"), frame(0x81, "b")), 1002, "fragments"},
+		{"a continuation of nothing", frame(0x80, "x"), 1002, "FIN"},
+		{"a message inside another", slices.Concat(frame(0x01, "a"), frame(0x81, "b")), 1002, "FIN"},
 		{"a size with the top bit", []byte{0x81, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0}, 1009, "4000 bytes"},
 		{"half a close code", frame(0x88, "\x03"), 1002, "close frame"},
-		{"a reserved close code", frame(0x88, "\x03\xed"), 1002, "close frame"},
+		{"a reserved close code", frame(0x88, "\x03\xed"), 1002, "close code"},
 		{"a reason that is no text", frame(0x88, "\x03\xe8\xff"), 1002, "close frame"},
 		{"goodbye", frame(0x88, "\x03\xe8"), 1000, ""},
 		{"goodbye without a code", frame(0x88, ""), 1005, ""},
@@ -111,7 +114,7 @@ func TestBlockedHandlerDelaysNoOtherConnection(t *testing.T) {
 			p.write("first") // its handler blocks until the test takes this
 			p.write("second")
 		}
-		r.Publish("t", []byte("news"))
+		r.Publish("t", hub.Options{}, []byte("news"))
 		for _, p := range slices.Backward(peers) {
 			p.expect("news")
 			if got := receive(t, p.messages) + receive(t, p.messages); got != "firstsecond" {
@@ -122,32 +125,55 @@ func TestBlockedHandlerDelaysNoOtherConnection(t *testing.T) {
 }
 
 func TestOnlyTheSilentAreClosed(t *testing.T) {
-	const interval = 500 * time.Millisecond
-	onEveryPath(t, hub.Config{PingInterval: interval}, func(t *testing.T, r *rig) {
-		answering := r.connect()
-		heard := make(chan string, 1)
-		go func() {
-			_, text, _ := answering.client.ReadMessage() // answers pings meanwhile
-			heard <- string(text)
-		}()
-		unheard := r.connect()
-		unheard.write("blocks its handler")
-		time.Sleep(interval) // so that these two would be closed before the next
+	synctest.Test(t, func(t *testing.T) {
+		onlyTheSilentAreClosed(t, newRig(t, "pipe", hub.Config{PingInterval: pingInterval}))
+	})
+}
 
-		began := time.Now()
-		silent := r.connect()
-		receive(t, silent.closed)
-		if waited := time.Since(began); waited < 2*interval {
-			t.Errorf("closed after %v, before two intervals", waited)
+const pingInterval = 3 * time.Second
+
+func onlyTheSilentAreClosed(t *testing.T, r *rig) {
+	answering := r.connect()
+	heard := make(chan string, 1)
+	go func() {
+		_, text, _ := answering.client.ReadMessage() // answers pings meanwhile
+		heard <- string(text)
+	}()
+	unheard := r.connect()
+	unheard.write("blocks its handler")
+	time.Sleep(pingInterval) // so that these two would be closed before the next
+
+	began := time.Now()
+	silent := r.connect()
+	receive(t, silent.closed)
+	if waited := time.Since(began); waited < 2*pingInterval {
+		t.Errorf("closed after %v, before two intervals", waited)
+	}
+	if stats := r.Stats(); stats.ClosedSilent != 1 || stats.Connections != 2 {
+		t.Errorf("%+v", stats)
+	}
+	receive(t, unheard.messages)
+	answering.Send([]byte("still here"))
+	if got := receive(t, heard); got != "still here" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// A handler that waits on a store must not keep synctest's clock still when its connection is closed.
+func TestTimePassesWhileClosedWaitsForTheHandler(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newRig(t, "pipe", hub.Config{}).connect()
+		p.write("blocks its handler")
+		synctest.Wait()
+		p.Close(4000, "")
+		time.Sleep(time.Second)
+		select {
+		case <-p.closed:
+			t.Error("Closed did not wait for Message")
+		default:
 		}
-		if stats := r.Stats(); stats.ClosedSilent != 1 || stats.Connections != 2 {
-			t.Errorf("%+v", stats)
-		}
-		receive(t, unheard.messages)
-		answering.Send([]byte("still here"))
-		if got := receive(t, heard); got != "still here" {
-			t.Errorf("got %q", got)
-		}
+		receive(t, p.messages)
+		p.readUntilClose(4000)
 	})
 }
 
@@ -169,7 +195,7 @@ func TestIdleConnectionsHoldNoGoroutine(t *testing.T) {
 }
 
 func TestHandshake(t *testing.T) {
-	onEveryPath(t, hub.Config{Subprotocols: []string{"v2", "v1"}}, func(t *testing.T, r *rig) {
+	onEveryPath(t, hub.Config{}, func(t *testing.T, r *rig) {
 		r.dialer.Subprotocols = []string{"bearer.x", "v1"}
 		r.dialer.EnableCompression = true // the hub's is off
 		p := r.connect()
@@ -194,7 +220,7 @@ func TestHandshake(t *testing.T) {
 
 func TestHandshakeHeaders(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "tcp", hub.Config{Compress: true, Subprotocols: []string{"v1"}})
+	r := newRig(t, "tcp", hub.Config{Compress: true})
 	const key, extensions = "Sec-Websocket-Key", "Sec-Websocket-Extensions"
 	for _, c := range []struct {
 		change       http.Header

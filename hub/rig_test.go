@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,19 +53,15 @@ func onEveryPath(t *testing.T, config hub.Config, test func(*testing.T, *rig)) {
 
 func newRig(t testing.TB, path string, config hub.Config) *rig {
 	t.Helper()
-	r := &rig{Hub: hub.New(config), t: t, upgraded: make(chan *hub.Conn, 1)}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		upgrade := r.Upgrade
-		if protocol := r.protocol.Swap(nil); protocol != nil {
-			upgrade = func(w http.ResponseWriter, req *http.Request) (*hub.Conn, error) {
-				return r.UpgradeWith(w, req, *protocol)
-			}
-		}
-		if conn, err := upgrade(w, req); err == nil {
-			r.upgraded <- conn
-		}
-	}))
-	if path != "roomy" { // which is plain TCP with the system's own buffers
+	r := &rig{Hub: hub.New(hub.WithLinger(config, patience)), t: t, upgraded: make(chan *hub.Conn, 1)}
+	server := &httptest.Server{Config: &http.Server{ReadHeaderTimeout: patience, Handler: http.HandlerFunc(r.serve)}}
+	if path == "pipe" { // which has no sockets, and so runs under synctest
+		pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+		server.Listener, r.dialer.NetDial = pipes, pipes.dial
+	} else {
+		server = httptest.NewUnstartedServer(server.Config.Handler)
+	}
+	if path != "pipe" && path != "roomy" { // which is plain TCP with the system's own buffers
 		server.Listener = listener{server.Listener, path == "portable"}
 	}
 	if path == "tls" {
@@ -82,6 +80,44 @@ func newRig(t testing.TB, path string, config hub.Config) *rig {
 	})
 	return r
 }
+
+// serve opens an event stream at /stream, with ids if the query asks for them, and a WebSocket anywhere else.
+func (r *rig) serve(w http.ResponseWriter, request *http.Request) {
+	var conn *hub.Conn
+	var err error
+	if request.URL.Path == "/stream" {
+		conn, err = r.Stream(w, request, testStream(request.URL.Query().Has("ids")))
+	} else {
+		conn, err = r.Upgrade(w, request, *cmp.Or(r.protocol.Swap(nil), &hub.Protocol{Subprotocol: "v1"}))
+	}
+	if err == nil {
+		r.upgraded <- conn
+	}
+}
+
+type pipeListener struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func (l *pipeListener) dial(string, string) (net.Conn, error) {
+	client, server := net.Pipe()
+	l.conns <- server
+	return client, nil
+}
+
+func (l *pipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.conns:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Close() error { l.once.Do(func() { close(l.closed) }); return nil }
+func (*pipeListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1} }
 
 type listener struct {
 	net.Listener

@@ -29,7 +29,7 @@ func TestFrozenReaderIsClosedAndDelaysNobody(t *testing.T) {
 		others := r.crowd("t")
 		count := 0
 		for ; r.Stats().ClosedSlow == 0; count++ {
-			r.Publish("t", []byte(numbered(count, bulky)))
+			r.Publish("t", hub.Options{}, []byte(numbered(count, bulky)))
 			for _, p := range others {
 				p.expect(numbered(count, bulky))
 			}
@@ -48,7 +48,7 @@ func TestEachProtocolHasItsOwnCodeForASlowClient(t *testing.T) {
 		r.protocol.Store(&hub.Protocol{TooSlowCode: 4100})
 		other, usual := r.connect("t"), r.connect("t")
 		for count := 0; r.Stats().ClosedSlow < 2; count++ {
-			r.Publish("t", []byte(numbered(count, bulky)))
+			r.Publish("t", hub.Options{}, []byte(numbered(count, bulky)))
 			time.Sleep(time.Millisecond)
 		}
 		other.readUntilClose(4100)
@@ -97,7 +97,7 @@ func TestSharedBytesCountOnceTowardsTheTotal(t *testing.T) {
 	onEveryPath(t, hub.Config{MaxUnsentTotal: 2 << 20}, func(_ *testing.T, r *rig) {
 		peers := r.crowd("t")
 		for n := range 25 {
-			r.Publish("t", []byte(numbered(n, bulky)))
+			r.Publish("t", hub.Options{}, []byte(numbered(n, bulky)))
 		}
 		for _, p := range peers {
 			for n := range 25 {

@@ -8,7 +8,7 @@ import (
 
 // A Hub is what fanning out needs of the hub.
 type Hub interface {
-	PublishWith(topic string, options hub.Options, frames ...[]byte)
+	Publish(topic string, options hub.Options, frames ...[]byte)
 }
 
 // A Topic is the clients of this node that get the same messages. In the hub it is one topic for
@@ -68,7 +68,7 @@ func (t *Topic) PublishOr(to Hub, options hub.Options, encode, instead Encode) {
 			}
 		}
 		if count > 0 {
-			to.PublishWith(d.hubTopic, options, frames.list[:count]...)
+			to.Publish(d.hubTopic, options, frames.list[:count]...)
 		}
 		frames.release()
 	}

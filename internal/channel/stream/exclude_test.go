@@ -56,7 +56,7 @@ func TestAReplayMovesTheCursorOfAnExcludedClient(t *testing.T) {
 // deliveryLog is a hub that only notes how each message is to be delivered.
 type deliveryLog []hub.Delivery
 
-func (l *deliveryLog) PublishWith(_ string, options hub.Options, _ ...[]byte) {
+func (l *deliveryLog) Publish(_ string, options hub.Options, _ ...[]byte) {
 	*l = append(*l, options.Delivery)
 }
 

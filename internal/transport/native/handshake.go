@@ -27,7 +27,7 @@ import (
 )
 
 // protocol has the subprotocol that the server picks when a client offers its token as another.
-var protocol = hub.Protocol{Subprotocols: []string{"thump.v1"}}
+var protocol = hub.Protocol{Subprotocol: "thump.v1"}
 
 // Config is what the dialect works with.
 type Config struct {
@@ -82,7 +82,7 @@ func (h *Handler) Connect(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	request := handshake{Request: r, query: query, transport: viaWebSocket}
-	return h.serve(request, func() (*hub.Conn, error) { return h.Hub.UpgradeWith(w, r, protocol) })
+	return h.serve(request, func() (*hub.Conn, error) { return h.Hub.Upgrade(w, r, protocol) })
 }
 
 func parseQuery(r *http.Request) (url.Values, error) {

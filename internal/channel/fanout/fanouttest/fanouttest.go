@@ -51,8 +51,8 @@ type Hub struct {
 	topics map[string][]*Conn
 }
 
-// PublishWith implements [fanout.Hub]. No connection is ever behind.
-func (h *Hub) PublishWith(topic string, options hub.Options, frames ...[]byte) {
+// Publish implements [fanout.Hub]. No connection is ever behind.
+func (h *Hub) Publish(topic string, options hub.Options, frames ...[]byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, c := range h.topics[topic] {

@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/gorilla/websocket"
 )
 
 // ticksAnInterval is how many groups the pings of one interval go out in.
 const ticksAnInterval = 16
 
-// sweep is the one goroutine, with the one timer, that looks after every
+// watchdog is the one goroutine, with the one timer, that looks after every
 // connection: it pings, and closes the silent and the furthest behind.
-func (h *Hub) sweep() {
+func (h *Hub) watchdog() {
 	ticker := time.NewTicker(max(h.config.PingInterval/ticksAnInterval, time.Millisecond))
 	defer ticker.Stop()
 	// A process that was suspended has sent no pings, so its clients' silence counts only from its waking.
@@ -40,7 +42,7 @@ func (h *Hub) ping(group uint64, now, wokeAt int64) {
 	silentSince := now - int64(2*h.config.PingInterval)
 	for _, c := range h.snapshot() {
 		switch {
-		case max(c.heard.Load(), wokeAt) < silentSince:
+		case max(c.lastHeard.Load(), wokeAt) < silentSince:
 			c.dropSilent()
 		case c.id%ticksAnInterval != group:
 		case c.stream != nil:
@@ -56,7 +58,7 @@ func (c *Conn) dropSilent() {
 	defer c.mu.Unlock()
 	if c.state == open {
 		c.hub.closedSilent.Add(1)
-		c.closeLocked(closeGoingAway, "no answer to pings")
+		c.closeLocked(websocket.CloseGoingAway, "no answer to pings")
 	}
 }
 

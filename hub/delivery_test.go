@@ -29,7 +29,7 @@ func TestAnExcludedConnectionGetsEverythingElseInOrder(t *testing.T) {
 					if n%3 == 2 {
 						options.Instead = fmt.Append(nil, "instead of ", n)
 					}
-					r.PublishWith("t", options, []byte(numbered(n, 500)), []byte("and its second"))
+					r.Publish("t", options, []byte(numbered(n, 500)), []byte("and its second"))
 				}
 				for i, p := range peers {
 					for n := range count {
@@ -41,7 +41,7 @@ func TestAnExcludedConnectionGetsEverythingElseInOrder(t *testing.T) {
 						}
 					}
 				}
-				r.Publish("t", []byte("end"))
+				r.Publish("t", hub.Options{}, []byte("end"))
 				for _, p := range peers {
 					p.expect("end")
 				}
@@ -72,13 +72,13 @@ func TestAClientThatIsBehindSkipsToTheLatestAndMissesWhatIsDroppable(t *testing.
 		const count, size = 8000, 1000
 		slow := r.connect("price", "typing", "order")
 		for n := range count {
-			r.PublishWith("price", hub.Options{Delivery: hub.Latest}, []byte(numbered(n, size)))
-			r.PublishWith("typing", hub.Options{Delivery: hub.Droppable}, []byte(numbered(-1, size)))
+			r.Publish("price", hub.Options{Delivery: hub.Latest}, []byte(numbered(n, size)))
+			r.Publish("typing", hub.Options{Delivery: hub.Droppable}, []byte(numbered(-1, size)))
 			if n%20 == 0 {
 				time.Sleep(time.Millisecond)
 			}
 		}
-		r.Publish("order", []byte("shipped"))
+		r.Publish("order", hub.Options{}, []byte("shipped"))
 		stats := r.Stats()
 		stale := slow.readUntil("shipped")
 		if !slices.Contains(stale, numbered(count-1, size)) {
@@ -94,7 +94,7 @@ func TestAClientThatKeepsUpGetsEveryLatestAndDroppableMessage(t *testing.T) {
 	r := newRig(t, "tcp", hub.Config{})
 	p := r.connect("t")
 	for n := range 30 {
-		r.PublishWith("t", hub.Options{Delivery: hub.Delivery(n % 4)}, []byte(numbered(n, 100)))
+		r.Publish("t", hub.Options{Delivery: hub.Delivery(n % 4)}, []byte(numbered(n, 100)))
 		p.expect(numbered(n, 100))
 	}
 }
@@ -106,11 +106,11 @@ func TestNeitherKindOfLatestMessageDisplacesTheOther(t *testing.T) {
 		count := r.fill(slow, 1<<20)
 		value, volatile := hub.Options{Delivery: hub.Latest}, hub.Options{Delivery: hub.LatestVolatile}
 		for n := range 3 {
-			r.PublishWith("a", value, fmt.Append(nil, "value ", n))
-			r.PublishWith("a", volatile, fmt.Append(nil, "volatile ", n))
-			r.PublishWith("b", volatile, fmt.Append(nil, "volatile ", n))
-			r.PublishWith("b", value, fmt.Append(nil, "value ", n))
-			r.PublishWith("c", hub.Options{Delivery: hub.Latest, Except: "slow", Instead: fmt.Append(nil, "instead ", n)}, []byte("own"))
+			r.Publish("a", value, fmt.Append(nil, "value ", n))
+			r.Publish("a", volatile, fmt.Append(nil, "volatile ", n))
+			r.Publish("b", volatile, fmt.Append(nil, "volatile ", n))
+			r.Publish("b", value, fmt.Append(nil, "value ", n))
+			r.Publish("c", hub.Options{Delivery: hub.Latest, Except: "slow", Instead: fmt.Append(nil, "instead ", n)}, []byte("own"))
 		}
 		slow.Send([]byte("reliable"))
 		if got := slow.readUntil("reliable"); len(got) != count {

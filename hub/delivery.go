@@ -2,8 +2,8 @@ package hub
 
 import "hash/maphash"
 
-// Options say who gets the messages of one call of [Hub.PublishWith], and what becomes of them if
-// a client is behind. The zero value is as for [Hub.Publish].
+// Options say who gets the messages of one call of [Hub.Publish], and what becomes of them if
+// a client is behind. The zero value sends them reliably to every subscriber.
 type Options struct {
 	// Except leaves out the connection with this name; see [Conn.SetName].
 	Except string
@@ -17,22 +17,15 @@ type Delivery uint8
 
 // The deliveries. A droppable message may overtake a latest one.
 const (
-	// Reliable messages wait for it, until it is closed as too slow.
+	// Reliable messages wait for the client, until it is closed as too slow.
 	Reliable Delivery = iota
 	// Latest messages wait for all that is reliable, and give way to the topic's next Latest ones.
 	Latest
 	// LatestVolatile messages do the same among themselves. They neither displace a Latest one nor give way to it.
 	LatestVolatile
-	// Droppable messages are not sent to it.
+	// Droppable messages are not sent to the client.
 	Droppable
 )
-
-// PublishWith is [Hub.Publish] with options. Subscribers still share the frames.
-func (h *Hub) PublishWith(topic string, options Options, messages ...[]byte) {
-	if t := h.topics.find(topic); t != nil {
-		t.publish(h, options, messages)
-	}
-}
 
 // SetName gives the connection the name that [Options.Except] knows it by.
 func (c *Conn) SetName(name string) {
@@ -43,13 +36,13 @@ func (c *Conn) SetName(name string) {
 
 var nameSeed = maphash.MakeSeed()
 
-// hashName spares each connection its name, and each push a look-up. It is never zero.
+// hashName lets a connection keep eight bytes in place of its name. The hash is never zero.
 func hashName(name string) uint64 { return maphash.String(nameSeed, name) | 1 }
 
 // runOptions is what a run keeps of the options of its messages, which all have one delivery.
 type runOptions struct {
 	delivery   Delivery
-	lastCall   uint32 // the index of the first message of the last call
+	lastCall   uint32 // the index of the first message of the last call of Publish
 	exclusions []exclusion
 	instead    []byte // the frames of [Options.Instead], end to end
 }
@@ -156,4 +149,52 @@ func (c *Conn) queueShareLocked(r *run, first uint32) {
 	if share := r.share(c.name, first); share.messages > 0 {
 		c.queueLocked(share)
 	}
+}
+func (s *subscription) hasLatest() bool { return s.latest[0] != nil }
+
+// keepLatestLocked has the run wait for room, in place of any earlier one with the same delivery.
+func (c *Conn) keepLatestLocked(s *subscription, r *run) {
+	kept := s.latest
+	s.latest = [2]*run{r}
+	for _, earlier := range kept {
+		switch {
+		case earlier == nil:
+		case earlier.delivery() == r.delivery():
+			c.hub.release(earlier)
+		default:
+			s.latest = [2]*run{earlier, r}
+		}
+	}
+	c.hub.hold(r)
+	c.hasLatest = true
+}
+
+func (c *Conn) dropLatestLocked(s *subscription) {
+	for _, r := range s.latest {
+		if r != nil {
+			c.hub.release(r)
+		}
+	}
+	s.latest = [2]*run{}
+}
+
+// queueLatestLocked queues the newest of what each topic has published while the client was behind.
+func (c *Conn) queueLatestLocked() {
+	if !c.hasLatest {
+		return
+	}
+	c.hasLatest = false
+	for _, s := range c.subscriptions {
+		c.queueLatestOfLocked(s)
+	}
+}
+
+// queueLatestOfLocked does so for one topic.
+func (c *Conn) queueLatestOfLocked(s *subscription) {
+	for _, r := range s.latest {
+		if r != nil {
+			c.queueShareLocked(r, r.options.lastCall)
+		}
+	}
+	c.dropLatestLocked(s)
 }
