@@ -15,13 +15,13 @@ import (
 // maxAnswering is how many questions a node answers at once. It ignores more, which their askers report.
 const maxAnswering = 64
 
-// A question is about the channels with these names, or if there are none a query.
+// A question asks about the channels with these names. With no names it asks for the query.
 type question struct {
 	Names []string `json:"names,omitempty"`
 	Query
 }
 
-// An answer is one node's. It has only channels with a subscriber, in the order asked for.
+// An answer is what one node says to a question. It has only channels with a subscriber, in the order asked for.
 type answer struct {
 	Lease    string    `json:"lease"`
 	Channels []Channel `json:"channels"`

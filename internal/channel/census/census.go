@@ -76,7 +76,7 @@ func (c *Channel) add(other Channel) {
 // A Result is what the nodes have answered.
 type Result struct {
 	Channels []Channel
-	// Next is the name after which a list by name goes on, if it does.
+	// Next is the name after which a list by name goes on, or empty at its end.
 	Next string
 	// Unanswered names the nodes that hold a lease and did not answer. Their subscribers may be missing.
 	Unanswered []string
@@ -85,11 +85,11 @@ type Result struct {
 // An Order is what a list is sorted by.
 type Order string
 
-// The orders. Channels that are level go by name.
+// The orders. Ties are sorted by name.
 const (
 	ByName        Order = "name"
 	BySubscribers Order = "subscribers" // the most first
-	ByRate        Order = "rate"        // likewise
+	ByRate        Order = "rate"        // the busiest first
 )
 
 // A Query asks for the first channels that have a subscriber. @all is among them only if the prefix starts with "@".
@@ -110,7 +110,7 @@ func (c *Census) Count(ctx context.Context, channel string) (Result, error) {
 	return results[0], nil
 }
 
-// Subscribers returns how many each channel has on the nodes that answer.
+// Subscribers returns how many subscribers each channel has on the nodes that answer.
 func (c *Census) Subscribers(ctx context.Context, channels ...string) ([]int, error) {
 	results, err := c.counting.Do(ctx, channels...)
 	totals := make([]int, len(results))

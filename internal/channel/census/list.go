@@ -1,10 +1,12 @@
 package census
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/thump/thump/internal/model"
 )
@@ -18,8 +20,8 @@ const (
 
 var errTooMany = model.Unavailable.Errorf("the channels could not all be compared in time; give a prefix that fewer have")
 
-// page returns the totals of the next channels by name: all up to where a node's answer was cut
-// short. That name is next, if there is one.
+// page returns the totals of the next channels by name. If some nodes had more than fitted their
+// answers, the page ends with the first name at which one was cut short, and next is that name.
 func (p *poll) page(ctx context.Context, q Query) (channels []Channel, next string, err error) {
 	answers, err := p.ask(ctx, question{Query: q})
 	if err != nil {
@@ -95,4 +97,48 @@ func (p *poll) scan(ctx context.Context, q Query) ([]Channel, error) {
 		}
 		q.After = next
 	}
+}
+
+func (o Order) compare(a, b Channel) int {
+	var figure int
+	switch o {
+	case BySubscribers:
+		figure = cmp.Compare(b.Subscribers, a.Subscribers)
+	case ByRate:
+		figure = cmp.Compare(b.PushesPerSecond, a.PushesPerSecond)
+	}
+	if figure != 0 {
+		return figure
+	}
+	return strings.Compare(a.Name, b.Name)
+}
+
+// A ranking keeps the first of any number of channels, in room for twice its limit.
+type ranking struct {
+	order Order
+	limit int
+	added int
+	kept  []Channel
+	last  *Channel // of the first so far, once some have been dropped
+}
+
+func (r *ranking) add(channels ...Channel) {
+	for _, c := range channels {
+		r.added++
+		if r.last != nil && r.order.compare(c, *r.last) > 0 {
+			continue
+		}
+		r.kept = append(r.kept, c)
+		if len(r.kept) >= 2*r.limit {
+			r.kept = r.list()
+			r.last = new(r.kept[r.limit-1])
+		}
+	}
+}
+
+func (r *ranking) more() bool { return r.added > r.limit }
+
+func (r *ranking) list() []Channel {
+	slices.SortFunc(r.kept, r.order.compare)
+	return r.kept[:min(len(r.kept), r.limit)]
 }

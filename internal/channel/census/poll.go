@@ -15,11 +15,11 @@ import (
 const (
 	// answerWait is how long a node has to answer.
 	answerWait = 1500 * time.Millisecond
-	// lateAnswers is room for those of nodes that were not expected to answer.
+	// lateAnswers is room in the queue for answers from nodes that were not expected to give one.
 	lateAnswers = 16
 )
 
-// A poll is the questions of one request. A node that misses one is not waited for again.
+// A poll asks the questions of one request. A node that leaves one unanswered is not waited for again.
 type poll struct {
 	*Census
 	peers      map[string]string // the other nodes' names, by lease

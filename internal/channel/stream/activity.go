@@ -22,7 +22,7 @@ type Activity struct {
 	PushesPerSecond float64
 }
 
-// Activity returns that of one channel. Without a subscriber here, it has no rate either.
+// Activity returns the figures of one channel. They are zero unless it has a subscriber on this node.
 func (s *Streams) Activity(channel string) Activity {
 	if c := s.find(model.Target(channel)); c != nil {
 		return c.activity(time.Now())
@@ -56,12 +56,6 @@ func (s *Streams) Activities(from string) iter.Seq[Activity] {
 	}
 }
 
-func (s *Streams) listLocked(c *channel) {
-	if _, ofUser := c.target.User(); !ofUser {
-		s.byName.Set(string(c.target), c)
-	}
-}
-
 func (c *channel) activity(now time.Time) Activity {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -70,7 +64,7 @@ func (c *channel) activity(now time.Time) Activity {
 
 // A meter estimates a rate from the counts of two windows, and so needs no timer.
 type meter struct {
-	window            int64 // the number of the current one, counted from 1970
+	window            int64 // the number of the current window, counted from 1970
 	current, previous uint32
 }
 

@@ -12,7 +12,7 @@ const (
 )
 
 // A buffer keeps entries by number. A full one takes no more, which costs only a read of history.
-// Nil is an empty buffer, though not one to add to.
+// A nil buffer is empty, and has every method but add.
 type buffer struct {
 	entries map[uint64]model.Entry
 	bytes   int64

@@ -22,30 +22,34 @@ type channel struct {
 
 	// Under Streams.mu.
 	references int
-	pinned     bool // see Request.Pin
-	renewal    *list.Element
+	pinned     bool          // see Request.Pin
+	renewal    *list.Element // the channel's place in partition.channels
 	renewedAt  time.Time
 
 	mu             sync.Mutex
 	subscriptions  []*Subscription
 	pushes         meter
 	live           fanout.Topic   // the subscribers that have caught up
-	at             model.Position // what they have seen
+	lastSent       model.Position // the last push that those subscribers were sent
+	epoch          uint64         // the store's epoch when lastSent was last read from it
+	horizon        int64          // see store.Head
 	opened, closed bool
-	repairing      bool // a repairer is running
-	needsVerify    bool // something suggests that history no longer leads to at
-	epoch          uint64
-	horizon        int64  // see store.Head
-	announced      uint64 // history is said to have reached this number
-	fetched        uint64 // entries up to this number may be on the bus although at is past them
-	trimmed        uint64 // history has dropped the entries up to this number
-	verifications  uint64 // how many have begun
-	verified       uint64 // the number of the last that found nothing wrong
 	openedAt       time.Time
-	resetAt        time.Time     // when the subscribers were last reset because the store had lost data
-	reading        chan struct{} // see awaitReadTurn; nil until the first replay
-	pending        *buffer       // entries from the bus that did not follow
-	recent         *buffer       // entries that replays share; nil unless there has just been one
+
+	// Under mu too, for repairs.
+	repairing   bool      // a repairer is running
+	needsVerify bool      // something suggests that history no longer leads to lastSent
+	announced   uint64    // the highest number that the bus or a head has shown history to have
+	fetched     uint64    // entries up to this number came from history, so the bus may still bring them
+	resetAt     time.Time // when the subscribers were last reset because the store had lost data
+	pending     *buffer   // entries from the bus that did not follow lastSent
+
+	// Under mu too, for replays.
+	reading       chan struct{} // see awaitReadTurn; nil until the first replay
+	recent        *buffer       // entries that replays share; nil unless there has just been one
+	trimmed       uint64        // history has dropped the entries up to this number
+	verifications uint64        // how many verifications have begun
+	verified      uint64        // the number of the last verification that found nothing wrong
 }
 
 // open finds where the target's history ends. What the bus brought meanwhile is pending.
@@ -67,14 +71,14 @@ func (c *channel) open(ctx context.Context) error {
 		c.opened, c.openedAt, c.fetched = true, time.Now(), heads[0].Seq
 		c.moveLocked(heads[0].Position, heads[0])
 		c.advanceLocked(nil)
-		c.pending.dropThrough(c.at.Seq)
+		c.pending.dropThrough(c.lastSent.Seq)
 		c.startRepairLocked()
 	}
 	return nil
 }
 
 func (c *channel) moveLocked(to model.Position, head store.Head) {
-	c.at, c.epoch, c.horizon = to, head.Epoch, head.Horizon
+	c.lastSent, c.epoch, c.horizon = to, head.Epoch, head.Horizon
 }
 
 func (c *channel) close() {
@@ -92,10 +96,10 @@ func (c *channel) receive(e model.Entry) {
 	case c.closed:
 	case e.Seq == 0:
 		c.publishLocked(e)
-	case c.opened && e.Follows(c.at):
+	case c.opened && e.Follows(c.lastSent):
 		c.deliverLocked(e)
 		c.advanceLocked(nil)
-	case !e.Same(c.at):
+	case !e.Same(c.lastSent):
 		if c.pending == nil {
 			c.pending = c.streams.newBuffer()
 		}
@@ -104,11 +108,11 @@ func (c *channel) receive(e model.Entry) {
 	}
 }
 
-// observe notes that history has come at least as far as p.
+// observe notes that history has come at least as far as p, which may be old news.
 func (c *channel) observe(p model.Position) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if p.Seq > c.at.Seq {
+	if p.Seq > c.lastSent.Seq {
 		c.compareLocked(p)
 	}
 }
@@ -120,12 +124,12 @@ func (c *channel) compare(head model.Position) {
 	c.compareLocked(head)
 }
 
-// compareLocked cannot tell a position behind ours that is merely late from one that a store
-// handed out again after losing data. History decides.
+// compareLocked starts a repair unless p is where the channel is. A position behind that may be
+// merely late, or one that the store handed out again after losing data. Only history can tell.
 func (c *channel) compareLocked(p model.Position) {
-	if p.Seq > c.at.Seq {
+	if p.Seq > c.lastSent.Seq {
 		c.announced = max(c.announced, p.Seq)
-	} else if c.opened && !p.Same(c.at) {
+	} else if c.opened && !p.Same(c.lastSent) {
 		c.needsVerify = true
 	}
 	c.startRepairLocked()
@@ -134,13 +138,13 @@ func (c *channel) compareLocked(p model.Position) {
 // advanceLocked delivers all that follows, from what is pending and from entries that were read.
 func (c *channel) advanceLocked(read []model.Entry) {
 	for {
-		for len(read) > 0 && read[0].Seq <= c.at.Seq {
+		for len(read) > 0 && read[0].Seq <= c.lastSent.Seq {
 			read = read[1:]
 		}
-		if e, ok := c.pending.get(c.at.Seq + 1); ok && e.Follows(c.at) {
+		if e, ok := c.pending.get(c.lastSent.Seq + 1); ok && e.Follows(c.lastSent) {
 			c.pending.drop(e.Seq)
 			c.deliverLocked(e)
-		} else if len(read) > 0 && read[0].Follows(c.at) {
+		} else if len(read) > 0 && read[0].Follows(c.lastSent) {
 			c.fetched = read[0].Seq
 			c.streams.Metrics.Healed.Inc()
 			c.deliverLocked(read[0])
@@ -151,7 +155,7 @@ func (c *channel) advanceLocked(read []model.Entry) {
 }
 
 func (c *channel) deliverLocked(e model.Entry) {
-	c.at = e.Position
+	c.lastSent = e.Position
 	c.publishLocked(e)
 	if c.recent != nil {
 		c.recent.add(e)
@@ -179,5 +183,5 @@ func (c *channel) publishLocked(e model.Entry) {
 
 // encodeResetLocked tells a subscriber that pushes go on from where the channel is.
 func (c *channel) encodeResetLocked(encoder fanout.Encoder, frames *fanout.Frames) {
-	encoder.Reset(frames, c.target, c.at)
+	encoder.Reset(frames, c.target, c.lastSent)
 }

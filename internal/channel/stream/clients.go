@@ -32,7 +32,7 @@ type clientQueue struct {
 	bytes    int
 }
 
-// SendFromClient queues a client's message, which it keeps, as a volatile push.
+// SendFromClient queues a client's message as a volatile push. The caller must not change m.Data afterwards.
 func (s *Streams) SendFromClient(ctx context.Context, target model.Target, m model.Message) error {
 	if err := s.Bus.Ready(ctx); err != nil {
 		return err

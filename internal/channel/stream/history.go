@@ -8,6 +8,31 @@ import (
 	"github.com/thump/thump/internal/store"
 )
 
+// A continuity is how history continues from a position.
+type continuity int
+
+const (
+	continues continuity = iota // nothing is missing after the position
+	dropped                     // entries after it are no longer kept
+	diverged                    // the store has lost data, and does not lead through the position
+)
+
+// classify says how history continues from p. The page must have been read after p, with a limit of at least one.
+func classify(p model.Position, page store.Page) continuity {
+	switch {
+	case page.Head.Same(p):
+		return continues
+	case page.Head.Seq <= p.Seq:
+		return diverged
+	case len(page.Entries) == 0 || page.Entries[0].Seq > p.Seq+1:
+		return dropped
+	case page.Entries[0].Follows(p):
+		return continues
+	default:
+		return diverged
+	}
+}
+
 // A Page is a part of a target's history, for a backend to read.
 type Page struct {
 	Entries []model.Entry

@@ -20,7 +20,7 @@ func (c *channel) skipToHead(ctx context.Context, from model.Position, goal uint
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed || !c.at.Same(from) {
+	if c.closed || !c.lastSent.Same(from) {
 		c.needsVerify = true // the bus has moved the channel on, so the page is out of date
 		return nil
 	}
@@ -36,7 +36,7 @@ func (c *channel) skipToHead(ctx context.Context, from model.Position, goal uint
 		c.resetAllLocked()
 	}
 	c.advanceLocked(nil)
-	c.pending.dropThrough(c.at.Seq)
+	c.pending.dropThrough(c.lastSent.Seq)
 	if head.Seq < goal {
 		c.discardPendingLocked(head)
 	}
@@ -48,13 +48,13 @@ func (sub *Subscription) subscribeLatestLocked(since string, confirm func(cursor
 	c := sub.channel
 	from, readable := c.target.Position(since)
 	if !readable {
-		from = model.Position{} // where no history is, so that a client that resumes from it gets the value
+		from = model.Position{} // no history has this position, so a client that resumes from it gets the value
 	}
 	switch {
-	case since == "" && c.at.Seq == 0:
-		confirm(c.target.Cursor(c.at))
+	case since == "" && c.lastSent.Seq == 0:
+		confirm(c.target.Cursor(c.lastSent))
 		sub.goLiveLocked()
-	case from.Same(c.at):
+	case from.Same(c.lastSent):
 		confirm(since)
 		sub.goLiveLocked()
 	default:
@@ -65,35 +65,39 @@ func (sub *Subscription) subscribeLatestLocked(since string, confirm func(cursor
 }
 
 // sendLatest sends the push that the channel is at, which ends the replay.
-func (r *replay) sendLatest(ctx context.Context, channelAt model.Position) error {
-	c := r.channel
+func (r *replay) sendLatest(ctx context.Context, lastSent model.Position) error {
+	c := r.sub.channel
+	// No chain of entries ties the cursor to the value, and the client may know of a loss that this node has yet to notice.
+	c.mu.Lock()
+	r.awaitsVerify = !r.fresh && c.verified < r.verification
+	c.mu.Unlock()
+	if r.awaitsVerify {
+		return nil
+	}
 	var entries []model.Entry
-	if channelAt.Seq > 0 {
+	if lastSent.Seq > 0 {
 		var err error
-		if entries, err = c.fetch(ctx, channelAt.Seq-1); err != nil {
+		if entries, err = c.fetch(ctx, lastSent.Seq-1); err != nil {
 			return err
 		}
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	newest, found := c.recent.get(c.at.Seq) // a busy channel has moved on meanwhile
-	if len(entries) > 0 && entries[0].Same(c.at) {
+	newest, found := c.recent.get(c.lastSent.Seq) // a busy channel has moved on meanwhile
+	if len(entries) > 0 && entries[0].Same(c.lastSent) {
 		newest, found = entries[0], true
 	}
 	switch {
-	case r.replay != r:
-	case !r.fresh && c.verified < r.verification:
-		// No chain of entries ties the cursor to the value, and the client may know of a loss that this node has yet to notice.
-		r.awaitsVerify = true
-	case found && newest.Same(c.at):
-		r.client.Send(func(encoder fanout.Encoder, frames *fanout.Frames) { r.encode(encoder, frames, newest) })
-		r.goLiveLocked()
-	case !c.at.Same(channelAt):
+	case r.isOverLocked():
+	case found && newest.Same(c.lastSent):
+		r.sub.client.Send(func(encoder fanout.Encoder, frames *fanout.Frames) { r.encode(encoder, frames, newest) })
+		r.sub.goLiveLocked()
+	case !c.lastSent.Same(lastSent): // the next step fetches the newer value
 	case r.fresh:
-		r.goLiveLocked()
+		r.sub.goLiveLocked()
 	default:
-		r.resetLocked()
+		r.sub.resetLocked()
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type partition struct {
 	publishing        batch.Group[model.Push, Receipt]
 	renewing, pinning batch.Group[model.Target, store.Head]
 
-	channels list.List // of *channel, the one whose head was renewed longest ago first; under Streams.mu
+	channels list.List // of *channel, in the order of their last renewal; under Streams.mu
 }
 
 func (s *Streams) startPartition(history store.History) *partition {
@@ -43,7 +43,7 @@ func (s *Streams) startPartition(history store.History) *partition {
 	p.pinning.Flush = func(ctx context.Context, targets []model.Target) ([]store.Head, error) {
 		return history.Heads(ctx, targets, store.Create)
 	}
-	s.background.Every(s.sweeps, run.Timers.HeadCheck, p.resync, (&sweeper{partition: p}).sweep)
+	s.background.Every(s.headChecks, run.Timers.HeadCheck, p.resync, (&headChecker{partition: p}).checkHeads)
 	s.background.Every(s.renewals, renewInterval, nil, p.renew)
 	return p
 }

@@ -21,7 +21,7 @@ const (
 )
 
 func (c *channel) needsRepairLocked() bool {
-	return c.opened && !c.closed && (c.needsVerify || c.announced > c.at.Seq)
+	return c.opened && !c.closed && (c.needsVerify || c.announced > c.lastSent.Seq)
 }
 
 func (c *channel) startRepairLocked() {
@@ -75,7 +75,7 @@ func (r *repairer) goal() uint64 {
 
 func (r *repairer) round(ctx context.Context, goal uint64) error {
 	r.mu.Lock()
-	from, epoch, needsVerify, justReset := r.at, r.epoch, r.needsVerify, time.Since(r.resetAt) < lateWait
+	from, epoch, needsVerify, justReset := r.lastSent, r.epoch, r.needsVerify, time.Since(r.resetAt) < lateWait
 	r.needsVerify = false
 	r.mu.Unlock()
 	if from.Seq >= goal && !needsVerify {
@@ -85,7 +85,7 @@ func (r *repairer) round(ctx context.Context, goal uint64) error {
 	if r.rule.Latest && goal > from.Seq+1 {
 		return r.skipToHead(ctx, from, goal)
 	}
-	// No further than the goal: what lies beyond is on the bus, and would then look suspiciously late.
+	// Read no further than the goal: what lies beyond is on the bus, and would then look suspiciously late.
 	page, err := r.streams.read(ctx, r.target, from.Seq, upTo(int(min(max(goal, from.Seq+1)-from.Seq, maxPage))))
 	if err != nil {
 		return err
@@ -131,13 +131,13 @@ func (r *repairer) apply(from model.Position, goal uint64, page store.Page, foun
 		if from.Seq < goal {
 			r.advanceLocked(page.Entries)
 		}
-		r.pending.dropThrough(r.at.Seq)
+		r.pending.dropThrough(r.lastSent.Seq)
 		// After a loss, a head has another tag than the entry with its number.
-		r.needsVerify = r.needsVerify || r.at.Seq == page.Head.Seq && !r.at.Same(page.Head.Position)
+		r.needsVerify = r.needsVerify || r.lastSent.Seq == page.Head.Seq && !r.lastSent.Same(page.Head.Position)
 		if page.Head.Seq < goal {
 			r.discardPendingLocked(page.Head)
 		}
-	case !r.at.Same(from):
+	case !r.lastSent.Same(from):
 		r.needsVerify = true // the bus has moved the channel on, so the page is out of date
 	default:
 		r.resetLocked(page, found)
@@ -166,7 +166,7 @@ func (c *channel) resetLocked(page store.Page, found continuity) {
 	c.resetAllLocked()
 	c.fetched = to.Seq
 	c.advanceLocked(page.Entries)
-	c.pending.dropThrough(c.at.Seq)
+	c.pending.dropThrough(c.lastSent.Seq)
 	if found == diverged {
 		c.trimmed, c.resetAt = 0, time.Now()
 		c.discardPendingLocked(page.Head)

@@ -11,77 +11,81 @@ import (
 )
 
 const (
-	// replayBytes ends what a replay sends at once: the entry that reaches it is the last.
+	// replayBytes is how much one step of a replay sends. The entry that crosses it is the last.
 	replayBytes = 64 << 10
-	// divergedWait is how long a replay leaves a channel that has diverged to its repair.
+	// divergedWait is how long a replay waits for the repair of a channel that has diverged.
 	divergedWait = 500 * time.Millisecond
 	// failedWait is how long a replay waits after a read has failed.
 	failedWait = 500 * time.Millisecond
 )
 
 // A replay brings one client from its cursor to where the channel is, at the client's pace, and
-// then makes it a live subscriber. It is over once its subscription no longer points to it.
+// then makes it a live subscriber. Once it has been given to the pacer, only Step changes its fields.
 type replay struct {
-	*Subscription
-	// Only Step touches these, and it writes at under channel.mu.
-	at           model.Position
-	verification uint64 // the first of the channel's verifications to begin after the replay did
-	awaitsVerify bool   // it cannot go on, and waits for that verification
-	// outdated says that it began beyond the history's size. What other replays have left in
-	// memory might serve it, but then the same cursor would work one second and not the next.
+	sub *Subscription
+	// position is the last push that the client has been sent. Step writes it under channel.mu.
+	position model.Position
+	// verification is the number of the first of the channel's verifications to begin after the replay did.
+	verification uint64
+	// awaitsVerify says that the replay cannot go on until that verification has passed.
+	awaitsVerify bool
+	// outdated says that the cursor was further back than the history's size. What other replays have
+	// left in memory might serve it, but then the same cursor would work one second and not the next.
 	outdated bool
 	// fresh says that the client of a latest channel has no value yet, and so has missed none.
-	fresh  bool
-	failed bool // the last step did
+	fresh          bool
+	lastStepFailed bool
 }
+
+func (r *replay) isOverLocked() bool { return r.sub.replay != r }
 
 func (c *channel) beyondHistoryLocked(p model.Position) bool {
-	return p.Seq < c.at.Seq && c.at.Seq-p.Seq > uint64(c.rule.HistorySize)
+	return p.Seq < c.lastSent.Seq && c.lastSent.Seq-p.Seq > uint64(c.rule.HistorySize)
 }
 
-// Step implements [fanout.Job]. After a failure the replay leaves the client's line for a while,
-// since its other channels may be in partitions that answer.
+// Step implements [fanout.Job]. After a failure the replay gives up its turns for a while,
+// since the client's other channels may be in partitions that answer.
 func (r *replay) Step(ctx context.Context) bool {
 	more, err := r.step(ctx)
-	if err != nil || r.failed {
-		r.channel.streams.replays.Note(err)
+	if err != nil || r.lastStepFailed {
+		r.sub.channel.streams.replays.Note(err)
 	}
-	r.failed = err != nil
-	if r.failed {
+	r.lastStepFailed = err != nil
+	if r.lastStepFailed {
 		time.AfterFunc(failedWait, r.rejoin)
 	}
-	return more && !r.failed
+	return more && !r.lastStepFailed
 }
 
 func (r *replay) rejoin() {
-	c := r.channel
+	c := r.sub.channel
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if r.replay == r {
-		r.client.Pace(c.streams.background, r)
+	if !r.isOverLocked() {
+		r.sub.client.Pace(c.streams.background, r)
 	} else {
 		c.streams.replays.Note(nil) // nothing is left to fail
 	}
 }
 
 func (r *replay) step(ctx context.Context) (going bool, err error) {
-	channelAt, going := r.check()
+	lastSent, going := r.check()
 	switch {
 	case !going:
 		return false, nil
 	case r.awaitsVerify:
 		r.awaitsVerify = false
-		if err = r.channel.verify(ctx, r.verification); errors.Is(err, errDiverged) {
+		if err = r.sub.channel.verify(ctx, r.verification); errors.Is(err, errDiverged) {
 			run.Sleep(ctx, divergedWait)
 			return true, nil
 		}
 		return true, err
-	case r.at.Seq > channelAt.Seq:
+	case r.position.Seq > lastSent.Seq:
 		return true, r.awaitChannel(ctx)
-	case r.channel.rule.Latest:
-		return true, r.sendLatest(ctx, channelAt)
+	case r.sub.channel.rule.Latest:
+		return true, r.sendLatest(ctx, lastSent)
 	}
-	entries, err := r.channel.fetch(ctx, r.at.Seq)
+	entries, err := r.sub.channel.fetch(ctx, r.position.Seq)
 	if err != nil {
 		return true, err
 	}
@@ -91,19 +95,19 @@ func (r *replay) step(ctx context.Context) (going bool, err error) {
 }
 
 // check ends the replay if it has come level with the channel, and reports whether it goes on.
-func (r *replay) check() (channelAt model.Position, going bool) {
-	c := r.channel
+func (r *replay) check() (lastSent model.Position, going bool) {
+	c := r.sub.channel
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r.finishLocked()
-	return c.at, r.replay == r
+	return c.lastSent, !r.isOverLocked()
 }
 
 func (r *replay) finishLocked() {
-	switch c := r.channel; {
-	case r.replay != r || r.at.Seq != c.at.Seq:
-	case r.at.Same(c.at):
-		r.goLiveLocked()
+	switch c := r.sub.channel; {
+	case r.isOverLocked() || r.position.Seq != c.lastSent.Seq:
+	case r.position.Same(c.lastSent):
+		r.sub.goLiveLocked()
 	default:
 		r.resetIfVerifiedLocked()
 	}
@@ -112,16 +116,16 @@ func (r *replay) finishLocked() {
 // resetIfVerifiedLocked resets a client whose cursor does not lead to the channel, once it is known that
 // the channel is not the one at fault: another node may have noticed a loss before this one.
 func (r *replay) resetIfVerifiedLocked() {
-	c := r.channel
+	c := r.sub.channel
 	r.awaitsVerify = c.verified < r.verification
 	if r.awaitsVerify {
 		return
 	}
 	if c.rule.Latest {
-		r.at = model.Position{}
+		r.position = model.Position{}
 		return
 	}
-	r.resetLocked()
+	r.sub.resetLocked()
 	if time.Since(c.openedAt) < lateWait {
 		c.resetAt = time.Now() // the channel may have opened just after the loss, and so have no reset of its own
 	}
@@ -130,15 +134,15 @@ func (r *replay) resetIfVerifiedLocked() {
 // awaitChannel serves a client that saw more on another node than this one has had yet, or that
 // has a cursor from a history that is lost.
 func (r *replay) awaitChannel(ctx context.Context) error {
-	c := r.channel
+	c := r.sub.channel
 	heads, err := c.partition.renewing.Do(ctx, c.target)
 	if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	c.compareLocked(heads[0].Position)
-	// Not before the channel is at the head, or the client could be sent pushes that it has had.
-	if r.replay == r && heads[0].Seq < r.at.Seq && heads[0].Seq <= c.at.Seq {
+	// A reset must wait until the channel is at the head, or the client could be sent pushes that it has had.
+	if !r.isOverLocked() && heads[0].Seq < r.position.Seq && heads[0].Seq <= c.lastSent.Seq {
 		r.resetIfVerifiedLocked()
 	}
 	c.mu.Unlock()
@@ -149,38 +153,38 @@ func (r *replay) awaitChannel(ctx context.Context) error {
 }
 
 func (r *replay) encode(encoder fanout.Encoder, frames *fanout.Frames, e model.Entry) {
-	if e.Exclude == "" || e.Exclude != r.client.ID {
-		encoder.Push(frames, r.channel.target, e)
+	if e.Exclude == "" || e.Exclude != r.sub.client.ID {
+		encoder.Push(frames, r.sub.channel.target, e)
 	} else {
-		encoder.Cursor(frames, r.channel.target, e.Position)
+		encoder.Cursor(frames, r.sub.channel.target, e.Position)
 	}
 }
 
 // send sends the first of entries, as far as the channel has come. If they do not follow the
 // client's cursor, something is lost.
 func (r *replay) send(entries []model.Entry) {
-	c := r.channel
+	c := r.sub.channel
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if r.replay != r || r.at.Seq >= c.at.Seq {
+	if r.isOverLocked() || r.position.Seq >= c.lastSent.Seq {
 		return
 	}
-	if len(entries) == 0 || !entries[0].Follows(r.at) || r.outdated && c.beyondHistoryLocked(r.at) {
+	if len(entries) == 0 || !entries[0].Follows(r.position) || r.outdated && c.beyondHistoryLocked(r.position) {
 		r.resetIfVerifiedLocked()
 		return
 	}
-	r.client.Send(func(encoder fanout.Encoder, frames *fanout.Frames) {
-		for sent, size := 0, 0; size < replayBytes && r.at.Seq < c.at.Seq; sent++ {
+	r.sub.client.Send(func(encoder fanout.Encoder, frames *fanout.Frames) {
+		for sent, size := 0, 0; size < replayBytes && r.position.Seq < c.lastSent.Seq; sent++ {
 			// The channel may have moved on since the entries were fetched; a busy one always has.
-			e, ok := c.recent.get(r.at.Seq + 1)
+			e, ok := c.recent.get(r.position.Seq + 1)
 			if sent < len(entries) {
 				e, ok = entries[sent], true
 			}
-			if !ok || !e.Follows(r.at) {
+			if !ok || !e.Follows(r.position) {
 				break
 			}
 			r.encode(encoder, frames, e)
-			r.at, size = e.Position, size+e.Size()
+			r.position, size = e.Position, size+e.Size()
 		}
 	})
 	r.finishLocked()

@@ -43,17 +43,17 @@ type Config struct {
 // Streams publishes to every target, and follows those that have a subscriber on this node.
 type Streams struct {
 	Config
-	background       *run.Group
-	partitions       []*partition
-	sweeps, renewals *run.Loop
-	repairs, replays *run.Loop
-	buffered         atomic.Int64 // bytes in all buffers
+	background           *run.Group
+	partitions           []*partition
+	headChecks, renewals *run.Loop
+	repairs, replays     *run.Loop
+	buffered             atomic.Int64 // bytes in all buffers
 
 	fromClients clientQueue
 
 	mu       sync.RWMutex
 	channels map[model.Target]*channel
-	byName   btree.Map[string, *channel] // but for users' own
+	byName   btree.Map[string, *channel] // the channels without users' own, for Activities
 }
 
 // New starts following. The caller passes on what the relay receives, and must call Close.
@@ -61,7 +61,7 @@ func New(config Config) *Streams {
 	s := &Streams{
 		Config:     config,
 		background: run.NewGroup(),
-		sweeps:     config.Monitor.Loop("channel sweep"),
+		headChecks: config.Monitor.Loop("channel sweep"),
 		renewals:   config.Monitor.Loop("head renewal"),
 		repairs:    config.Monitor.Loop("channel repair"),
 		replays:    config.Monitor.Loop("replay"),
@@ -113,8 +113,8 @@ func (s *Streams) Channels() int {
 	return len(s.channels)
 }
 
-// use returns the target's channel, which lives until it is released as often.
-func (s *Streams) use(target model.Target, pin bool) *channel {
+// enter returns the target's channel, which lives until each call has been matched by one of leave.
+func (s *Streams) enter(target model.Target, pin bool) *channel {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.channels[target]
@@ -122,7 +122,9 @@ func (s *Streams) use(target model.Target, pin bool) *channel {
 		c = &channel{streams: s, partition: s.partitionOf(target), target: target, rule: s.Rules.For(target), live: fanout.Topic{Name: string(target)}}
 		c.renewal, c.renewedAt = c.partition.channels.PushBack(c), time.Now()
 		s.channels[target] = c
-		s.listLocked(c)
+		if _, ofUser := target.User(); !ofUser {
+			s.byName.Set(string(target), c)
+		}
 		s.Metrics.Channels.Inc()
 	}
 	c.references++
@@ -130,7 +132,7 @@ func (s *Streams) use(target model.Target, pin bool) *channel {
 	return c
 }
 
-func (s *Streams) release(c *channel) {
+func (s *Streams) leave(c *channel) {
 	s.mu.Lock()
 	c.references--
 	last := c.references == 0

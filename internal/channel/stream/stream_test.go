@@ -39,7 +39,7 @@ func TestAGapIsFilledFromHistoryAndTheLatePushDropped(t *testing.T) {
 	})
 }
 
-func TestALostLastPushIsFoundByTheSweep(t *testing.T) {
+func TestALostLastPushIsFoundByTheHeadCheck(t *testing.T) {
 	withRig(t, 100, func(r *rig) {
 		c := r.subscribe("")
 		r.publish("a")

@@ -16,7 +16,7 @@ const pinAge = time.Hour
 type Subscription struct {
 	channel  *channel
 	client   *fanout.Client
-	replay   *replay // while the client is behind the channel; under channel.mu
+	replay   *replay // nil once the client has caught up with the channel; under channel.mu
 	observer Observer
 	index    int // in channel.subscriptions, and under channel.mu
 }
@@ -31,7 +31,7 @@ type Request struct {
 	Target model.Target
 	// Since is the cursor to go on from. With none the client gets what comes from now on.
 	Since string
-	// Last asks for so many of the newest pushes first. It counts only without Since.
+	// Last asks for so many of the newest pushes first. It is ignored if Since is set.
 	Last int
 	// NoLast, unless it is nil, is called right after confirm if Last finds no push. It must not block.
 	NoLast func()
@@ -46,7 +46,7 @@ type Request struct {
 // that they go on from; confirm must not block. After an error nothing has been sent.
 func (s *Streams) Subscribe(ctx context.Context, client *fanout.Client, request Request, confirm func(cursor string)) (*Subscription, error) {
 	target, since := request.Target, request.Since
-	c := s.use(target, request.Pin)
+	c := s.enter(target, request.Pin)
 	from, readable := target.Position(since)
 	err := c.open(ctx)
 	if err == nil && request.Pin && readable && from.Seq == 0 && time.Since(time.UnixMilli(from.At)) > pinAge {
@@ -57,7 +57,7 @@ func (s *Streams) Subscribe(ctx context.Context, client *fanout.Client, request 
 		from, hasLast, err = c.findLast(ctx, request.Last)
 	}
 	if err != nil {
-		s.release(c)
+		s.leave(c)
 		return nil, err
 	}
 
@@ -65,7 +65,7 @@ func (s *Streams) Subscribe(ctx context.Context, client *fanout.Client, request 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.addLocked(sub)
-	hasLast = hasLast || wantsLast && !from.Same(c.at) // a push may have come since findLast looked
+	hasLast = hasLast || wantsLast && !from.Same(c.lastSent) // a push may have come since findLast looked
 	switch {
 	case c.rule.Latest:
 		sub.subscribeLatestLocked(since, confirm)
@@ -74,7 +74,7 @@ func (s *Streams) Subscribe(ctx context.Context, client *fanout.Client, request 
 		sub.startReplayLocked(from)
 		sub.replay.outdated = false
 	case since == "":
-		confirm(target.Cursor(c.at))
+		confirm(target.Cursor(c.lastSent))
 		sub.goLiveLocked()
 	default:
 		confirm(since)
@@ -90,7 +90,7 @@ func (s *Streams) Subscribe(ctx context.Context, client *fanout.Client, request 
 // where the channel was when it looked.
 func (c *channel) findLast(ctx context.Context, count int) (from model.Position, found bool, err error) {
 	c.mu.Lock()
-	at := c.at
+	at := c.lastSent
 	after := max(at.Seq-min(at.Seq, uint64(min(count, c.rule.HistorySize))), c.trimmed)
 	c.mu.Unlock()
 	if after >= at.Seq {
@@ -120,7 +120,7 @@ func (sub *Subscription) resumeLocked(from model.Position, readable bool) {
 	switch {
 	case !readable, from.Seq == 0 && from.At <= c.horizon:
 		sub.resetLocked()
-	case from.Same(c.at):
+	case from.Same(c.lastSent):
 		sub.goLiveLocked()
 	default:
 		sub.startReplayLocked(from)
@@ -129,7 +129,7 @@ func (sub *Subscription) resumeLocked(from model.Position, readable bool) {
 
 func (sub *Subscription) startReplayLocked(from model.Position) {
 	c := sub.channel
-	sub.replay = &replay{Subscription: sub, at: from, verification: c.verifications + 1, outdated: c.beyondHistoryLocked(from)}
+	sub.replay = &replay{sub: sub, position: from, verification: c.verifications + 1, outdated: c.beyondHistoryLocked(from)}
 	sub.client.Pace(c.streams.background, sub.replay)
 }
 
@@ -145,7 +145,7 @@ func (sub *Subscription) resetLocked() {
 	sub.reportResetLocked()
 }
 
-// reportResetLocked follows a reset of the subscriber or of its channel. One that is replaying has not been sent the latter.
+// reportResetLocked tells the observer of a reset. A subscriber that is replaying is not sent its channel's resets.
 func (sub *Subscription) reportResetLocked() {
 	if sub.observer != nil && sub.replay == nil {
 		sub.observer.WasReset(sub.channel.target)
@@ -158,7 +158,7 @@ func (sub *Subscription) Confirm(confirm func(cursor string)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if sub.replay != nil {
-		confirm(c.target.Cursor(sub.replay.at))
+		confirm(c.target.Cursor(sub.replay.position))
 		return
 	}
 	if c.rule.Latest {
@@ -166,7 +166,7 @@ func (sub *Subscription) Confirm(confirm func(cursor string)) {
 		c.live.Remove(sub.client)
 		c.live.Add(sub.client)
 	}
-	confirm(c.target.Cursor(c.at))
+	confirm(c.target.Cursor(c.lastSent))
 }
 
 // Close ends the subscription: no push follows what is sent after it. Call it once.
@@ -181,5 +181,5 @@ func (sub *Subscription) Close() {
 	sub.replay = nil
 	c.removeLocked(sub)
 	c.mu.Unlock()
-	c.streams.release(c)
+	c.streams.leave(c)
 }

@@ -1,6 +1,8 @@
 package native
 
 import (
+	"crypto/sha256"
+	"encoding/base32"
 	"strings"
 
 	"github.com/thump/thump/internal/channel/fanout"
@@ -18,7 +20,7 @@ var closeCodes = map[session.Cause]int{
 	session.Disconnected: 4003,
 }
 
-// A socket is a connection of the hub, or the answer to a posted frame.
+// A socket is a connection of the hub, or a [postReply].
 type socket interface {
 	Send(frames ...[]byte)
 	SendControl(frames ...[]byte)
@@ -63,3 +65,17 @@ func (c *conn) SendAttempt(attempt model.Attempt) {
 }
 
 func (c *conn) SendTaskEnd(end model.TaskEnd) { c.send(frame("task_end").TaskEnd(end)) }
+
+// A connection's id is random, and ends in a hash of that and of its user. Any node can thus tell
+// whose it is, and no user can leave another's connection out of a message.
+const randomPart, hashPart = 16, 10
+
+// connectionID makes the id of a user's connection from a random id.
+func connectionID(random, user string) string {
+	hash := sha256.Sum256([]byte(random[:randomPart] + user))
+	return random[:randomPart] + base32.StdEncoding.EncodeToString(hash[:])[:hashPart]
+}
+
+func isConnectionOf(id, user string) bool {
+	return len(id) == randomPart+hashPart && id == connectionID(id, user)
+}

@@ -26,7 +26,7 @@ import (
 	"github.com/thump/thump/internal/session/auth"
 )
 
-// protocol has the subprotocol that the server picks when a client offers its token as another.
+// protocol names a subprotocol, because a browser that sends its token as one fails unless the server picks some other.
 var protocol = hub.Protocol{Subprotocol: "thump.v1"}
 
 // Config is what the dialect works with.
@@ -38,7 +38,7 @@ type Config struct {
 	Metrics  *run.Metrics
 	Log      *slog.Logger
 
-	// These two are the hub's.
+	// These two must be the same as in the hub's configuration.
 	PingInterval time.Duration
 	MaxMessage   int64
 }
@@ -143,7 +143,7 @@ func (h *Handler) greet(c *conn, transport string) {
 		return
 	}
 	c.send(hello.Int("ping", int(math.Ceil(h.PingInterval.Seconds()))))
-	// A posted check does not wait for the subscriptions, and no end may fall between it and them.
+	// The client may post a check before the subscriptions are made. A task that ends after that check must still be announced.
 	c.session.StartTaskEnds()
 }
 

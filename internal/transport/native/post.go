@@ -1,19 +1,23 @@
 package native
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
 	"github.com/thump/thump/internal/channel/fanout"
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session"
 )
 
 const (
@@ -43,21 +47,21 @@ func (h *Handler) Post(w http.ResponseWriter, r *http.Request) error {
 		return errPostTimeout
 	}
 
-	answer := &answer{done: make(chan struct{})}
-	if err := h.handlePost(ctx, r, text, answer); err != nil {
+	reply := &postReply{done: make(chan struct{})}
+	if err := h.handlePost(ctx, r, text, reply); err != nil {
 		return err
 	}
 	select {
-	case <-answer.done:
+	case <-reply.done:
 	case <-ctx.Done():
 		return errPostTimeout
 	}
-	if answer.err != nil {
-		return answer.err
+	if reply.err != nil {
+		return reply.err
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(postTimeout))
 	w.Header().Set("Content-Type", "application/json")
-	_, err = w.Write(codec.AppendArray(nil, answer.frames, func(frame, dst []byte) []byte { return append(dst, frame...) }))
+	_, err = w.Write(codec.AppendArray(nil, reply.frames, func(frame, dst []byte) []byte { return append(dst, frame...) }))
 	return err
 }
 
@@ -76,15 +80,15 @@ func (h *Handler) readFrame(w http.ResponseWriter, r *http.Request) ([]byte, err
 	return text, err
 }
 
-// handlePost begins the work. Unless it fails, the answer will be completed.
-func (h *Handler) handlePost(ctx context.Context, r *http.Request, text []byte, answer *answer) error {
+// handlePost begins the work. Unless it fails, the reply will be completed.
+func (h *Handler) handlePost(ctx context.Context, r *http.Request, text []byte, reply *postReply) error {
 	query, err := parseQuery(r)
 	if err != nil {
 		return err
 	}
 	request := codec.ParseObject(text)
 	kind, token := request.String("type"), findToken(r, query)
-	c := &conn{socket: answer, client: fanout.Client{Conn: answer}}
+	c := &conn{socket: reply, client: fanout.Client{Conn: reply}}
 	c.session = h.Sessions.Transient(ctx, c, &c.client)
 	if token == "" && kind != "history" {
 		return model.Unauthorized.Errorf("send a token as Authorization: Bearer; only history of a public channel needs none")
@@ -122,3 +126,58 @@ func (h *Handler) handlePost(ctx context.Context, r *http.Request, text []byte, 
 	}
 	return nil
 }
+
+// A postReply takes the place of a socket for one posted frame. It implements [socket] and [fanout.Conn].
+type postReply struct {
+	done chan struct{} // closed once frames or err is complete, after which neither changes
+
+	mu       sync.Mutex
+	complete bool
+	frames   [][]byte
+	err      error
+}
+
+var taskEndStart = frame("task_end")
+
+// Send collects frames. The first that is no task_end answers the request, and completes the reply.
+func (p *postReply) Send(frames ...[]byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, frame := range frames {
+		if p.complete {
+			return
+		}
+		p.frames = append(p.frames, slices.Clone(frame))
+		if !bytes.HasPrefix(frame, taskEndStart) {
+			p.completeLocked(nil)
+		}
+	}
+}
+
+func (p *postReply) SendControl(frames ...[]byte) { p.Send(frames...) }
+
+// Close refuses the request.
+func (p *postReply) Close(code int, reason string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.complete:
+	case code == closeCodes[session.OverRate]:
+		p.completeLocked(model.Limit.Errorf("%s", reason))
+	case code == closeCodes[session.TryAgain]:
+		p.completeLocked(model.Unavailable.Errorf("%s", reason))
+	default:
+		p.completeLocked(model.Unauthorized.Errorf("%s", reason))
+	}
+}
+
+func (p *postReply) completeLocked(err error) {
+	p.complete, p.err = true, err
+	close(p.done)
+}
+
+func (*postReply) Subscribe(string)              {}
+func (*postReply) Unsubscribe(string)            {}
+func (*postReply) Drained(context.Context) error { return nil }
+func (*postReply) HasRoom() bool                 { return true }
+func (*postReply) CloseStatus() (int, string)    { return 0, "" }

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/thump/thump/internal/model"
@@ -90,4 +91,37 @@ func (c *channel) keepRecent() {
 			c.recent = recent.discard()
 		}
 	})
+}
+
+var errDiverged = errors.New("the channel follows a history that is lost")
+
+// verify checks that history still leads through the channel's position, unless the verification
+// with the given number, or a later one, has found so. If it does not, a repair starts.
+func (c *channel) verify(ctx context.Context, number uint64) error {
+	if err := c.awaitReadTurn(ctx); err != nil {
+		return err
+	}
+	defer c.endReadTurn()
+	c.mu.Lock()
+	if c.verified >= number {
+		c.mu.Unlock()
+		return nil
+	}
+	c.verifications++
+	at, epoch := c.lastSent, c.epoch
+	c.mu.Unlock()
+	page, err := c.streams.read(ctx, c.target, at.Seq, upTo(1))
+	if err != nil {
+		return err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if page.Head.Epoch != epoch || classify(at, page) == diverged {
+		c.needsVerify = true
+		c.startRepairLocked()
+		return errDiverged
+	}
+	c.verified = c.verifications
+	return nil
 }
