@@ -38,7 +38,7 @@ const (
 )
 
 // Swift's client offers the subprotocol.
-var protocol = hub.Protocol{Subprotocols: []string{"pusher-channels-protocol-7"}, TooSlowCode: tryLater}
+var protocol = hub.Protocol{Subprotocol: "pusher-channels-protocol-7", TooSlowCode: tryLater}
 
 // A refusal is an error with a code of Pusher's.
 type refusal struct {
@@ -62,7 +62,7 @@ func (s *Server) Connect(c echo.Context) error {
 		refused = s.admit(a, err)
 	}
 
-	socket, err := s.Hub.UpgradeWith(c.Response(), r, protocol)
+	socket, err := s.Hub.Upgrade(c.Response(), r, protocol)
 	switch {
 	case err != nil && refused == nil:
 		a.connections.Add(-1)
