@@ -2,12 +2,14 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 
 	"github.com/thump/thump/internal/events"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/node"
+	"github.com/thump/thump/internal/node/migrate"
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/store/local"
@@ -27,6 +29,10 @@ func (c *Config) openBackend(parts services.Config) (node.Backend, error) {
 	file, err := local.OpenFile(c.DataDir, c.Logger)
 	if err != nil {
 		return node.Backend{}, err
+	}
+	if err := migrate.New(c.Logger).Exclusive(context.Background(), file); err != nil {
+		file.Close()
+		return node.Backend{}, fmt.Errorf("the data directory %s: %w", c.DataDir, err)
 	}
 	b := node.Backend{
 		Backend: services.Backend{
@@ -48,17 +54,17 @@ func (c *Config) openBackend(parts services.Config) (node.Backend, error) {
 }
 
 func (c *Config) openCluster(retention store.Retainer) (node.Backend, error) {
-	stored, err := redis.Dial(c.RedisURL, c.Namespace, c.Logger)
+	stored, err := redis.Dial(c.RedisURL, c.Namespace, migrate.New(c.Logger).Shared, c.Logger)
 	if err != nil {
 		return node.Backend{}, model.Setting("--redis-url").Wrap(err)
 	}
-	broker, err := mq.Dial(mq.Config{URLs: c.AMQPURLs, Namespace: c.Namespace, Replicate: c.Replicate, Logger: c.Logger})
+	broker, err := mq.Dial(mq.Config{URLs: c.AMQPURLs, Namespace: c.Namespace, Replicate: c.Replicate, StartAfter: stored.Migrated(), Logger: c.Logger})
 	if err != nil {
 		stored.Close()
 		return node.Backend{}, model.Setting("--amqp-url").Wrap(err)
 	}
 	return node.Backend{
-		Backend:     services.Backend{Broker: broker, Histories: stored.Histories(retention), Records: stored, Presence: stored, Timelines: stored.Timelines(c.timelineLimits())},
+		Backend:     services.Backend{Broker: broker, Histories: stored.Histories(retention), Records: stored.Records(), Presence: stored.Records(), Timelines: stored.Timelines(c.timelineLimits())},
 		Brokers:     map[string]func() error{"rabbitmq": broker.Ready, "redis": stored.Err},
 		CloseStores: stored.Close,
 	}, nil

@@ -1,15 +1,14 @@
-// Package cluster knows which nodes are alive and what they support. Each holds a lease in the
-// store, and the store's format moves on once they all read the newer one. The package knows
+// Package cluster knows which nodes are alive: each holds a lease in the store. The package knows
 // nothing of what is recorded under a lease.
 package cluster
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/thump/thump/internal/model"
@@ -21,7 +20,7 @@ import (
 type Node struct {
 	ID      string `json:"id"`
 	Version string `json:"version"`
-	// Format is the newest format of the store that the node reads.
+	// Format is the format of the store that the node works on.
 	Format              int       `json:"format"`
 	StartedAt           time.Time `json:"started_at"`
 	Draining            bool      `json:"draining"`
@@ -47,8 +46,7 @@ type Membership struct {
 	background *run.Group
 	leases     *store.Table[lease]
 	lapsed     run.Signal
-	renewals   int          // owned by renew
-	format     atomic.Int64 // the store's, when it was last read
+	renewals   int // owned by renew
 
 	mu                     sync.Mutex
 	leaseID                string // written only by renew
@@ -66,7 +64,6 @@ func Join(config Config) *Membership {
 		leaseID:    model.NewID(),
 	}
 	m.background.Every(config.Monitor.Loop("lease renewal"), run.Timers.LeaseRenewal, nil, m.renew)
-	m.background.Every(config.Monitor.Loop("format upgrade"), time.Second, nil, m.upgrade)
 	return m
 }
 
@@ -77,8 +74,22 @@ func (m *Membership) Close(ctx context.Context) {
 }
 
 // Nodes returns the nodes whose lease holds, by id.
-func (m *Membership) Nodes(ctx context.Context) ([]Node, error) {
-	leases, clock, err := m.readLeases(ctx)
+func (m *Membership) Nodes(ctx context.Context) ([]Node, error) { return liveNodes(ctx, m.leases) }
+
+// OlderNodes describes the nodes of an older format than this one's whose lease holds. It is for a
+// node that has not joined.
+func OlderNodes(ctx context.Context, records store.Records) (older []string, err error) {
+	nodes, err := liveNodes(ctx, store.NewTable(records, leaseSchema))
+	for _, n := range nodes {
+		if n.Format < store.Format { // a node of format 1 states none
+			older = append(older, fmt.Sprintf("%s (version %s)", n.ID, n.Version))
+		}
+	}
+	return older, err
+}
+
+func liveNodes(ctx context.Context, table *store.Table[lease]) ([]Node, error) {
+	leases, clock, err := readLeases(ctx, table)
 	nodes := []Node{}
 	for _, l := range leases {
 		if !l.Retired && l.Until.After(clock.Now) {
@@ -92,7 +103,7 @@ func (m *Membership) Nodes(ctx context.Context) ([]Node, error) {
 // Peers returns the names of the other nodes that may be alive, by their lease. It fails while the
 // store may lack some of them.
 func (m *Membership) Peers(ctx context.Context) (map[string]string, error) {
-	leases, _, err := m.readLeases(ctx)
+	leases, _, err := readLeases(ctx, m.leases)
 	if err != nil {
 		return nil, err
 	}

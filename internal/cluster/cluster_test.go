@@ -3,13 +3,13 @@ package cluster
 import (
 	"context"
 	"errors"
-	"strings"
+	"fmt"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/store"
@@ -17,74 +17,59 @@ import (
 	"github.com/thump/thump/internal/store/local"
 )
 
-// oldStore is a store of format 1 until it is upgraded, and can be cut off or emptied.
-type oldStore struct {
+// cuttable is records that can be put out of reach.
+type cuttable struct {
 	store.Records
-	upgraded, cut atomic.Bool
+	cut atomic.Bool
 }
 
-func (s *oldStore) Load(ctx context.Context, keys []string) ([]string, store.Clock, error) {
+func (s *cuttable) Load(ctx context.Context, keys []string) ([]string, store.Clock, error) {
 	if s.cut.Load() {
 		return nil, store.Clock{}, errors.New("cut")
 	}
-	values, clock, err := s.Records.Load(ctx, keys)
-	if !s.upgraded.Load() {
-		clock.Format = 1
-	}
-	return values, clock, err
+	return s.Records.Load(ctx, keys)
 }
 
-func (s *oldStore) Upgrade(context.Context) error {
-	s.upgraded.Store(true)
-	return nil
-}
-
-// startMixed starts a node of today's beside one that writes its lease as format 1 has it.
-func startMixed(t *testing.T) (m *Membership, s *oldStore, killOld func()) {
-	s = &oldStore{Records: local.NewMemoryRecords()}
+// startPair starts a node that reaps leases, and beside it one that only renews the lease "other".
+func startPair(t *testing.T) (m *Membership, s *cuttable, killOther func()) {
+	s = &cuttable{Records: local.NewMemoryRecords()}
 	monitor, table := runtest.Monitor(t), store.NewTable(s, leaseSchema)
-	m = Join(Config{Records: s, Report: func() Node { return Node{ID: "new"} }, Monitor: monitor, Log: monitor.Log})
-	old, reaper := run.NewGroup(), run.NewGroup()
-	old.Every(monitor.Loop("old"), run.Timers.LeaseRenewal, nil, func(ctx context.Context) error {
-		return table.Edit(ctx, "old", func(tx *store.Tx[lease]) {
-			tx.Put(lease{Node: Node{ID: "web1", Version: "v1.0"}, Until: tx.Now.Add(run.Timers.Lease)})
+	m = Join(Config{Records: s, Report: func() Node { return Node{ID: "web1"} }, Monitor: monitor, Log: monitor.Log})
+	other := run.NewGroup()
+	other.Every(monitor.Loop("other"), run.Timers.LeaseRenewal, nil, func(ctx context.Context) error {
+		return table.Edit(ctx, "other", func(tx *store.Tx[lease]) {
+			if tx.Value == nil || !tx.Value.Retired {
+				tx.Put(lease{Node: Node{ID: "web2", Format: store.Format}, Until: tx.Now.Add(run.Timers.Lease)})
+			}
 		})
 	})
 	janitor := due.NewJanitor(monitor)
 	janitor.Add(m.LeaseExpiry(func(context.Context, string) error { return nil }))
 	t.Cleanup(janitor.Close)
 	t.Cleanup(func() {
-		old.Stop()
-		reaper.Stop()
+		other.Stop()
 		m.Close(context.Background())
 	})
-	return m, s, old.Stop
+	return m, s, other.Stop
 }
 
-func wantOldFormat(t *testing.T, m *Membership, s *oldStore) {
+func wantNodes(t *testing.T, m *Membership, want ...string) {
 	t.Helper()
-	err := m.Require(t.Context(), store.Format, "an inbox")
-	if s.upgraded.Load() || m.Supports(store.Format) || model.CodeOf(err) != model.Unavailable ||
-		!strings.Contains(err.Error(), `an inbox needs every node to run this release; upgrade node "web1" (version v1.0)`) {
-		t.Fatalf("upgraded: %v; got %v", s.upgraded.Load(), err)
+	nodes, err := m.Nodes(t.Context())
+	if err != nil || !slices.EqualFunc(nodes, want, func(n Node, id string) bool { return n.ID == id && n.Format == store.Format }) {
+		t.Fatalf("got %+v, %v, want %v", nodes, err, want)
 	}
 }
 
-func TestTheFormatMovesOnOnlyAfterTheLastOlderNodeHasGone(t *testing.T) {
+func TestADeadNodeIsListedUntilItsLeaseEndsAndLeavesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, s, killOld := startMixed(t)
-		time.Sleep(time.Minute)
-		wantOldFormat(t, m, s)
-		if nodes, err := m.Nodes(t.Context()); err != nil || len(nodes) != 2 || nodes[0].Format != store.Format || nodes[1].Format != 1 {
-			t.Fatalf("got %+v, %v", nodes, err)
-		}
-		killOld()
+		m, s, killOther := startPair(t)
+		time.Sleep(time.Minute + time.Second)
+		killOther()
 		time.Sleep(run.Timers.Lease - run.Timers.LeaseRenewal)
-		wantOldFormat(t, m, s)
-		time.Sleep(run.Timers.LeaseRenewal + 3*time.Second)
-		if err := m.Require(t.Context(), store.Format, "an inbox"); err != nil || !s.upgraded.Load() {
-			t.Fatalf("upgraded: %v; got %v", s.upgraded.Load(), err)
-		}
+		wantNodes(t, m, "web1", "web2")
+		time.Sleep(run.Timers.LeaseRenewal)
+		wantNodes(t, m, "web1")
 		time.Sleep(2 * leaseRetention)
 		if leases, _ := s.Counts(t.Context(), []string{leaseIndex}); leases[0] != 1 {
 			t.Errorf("%d leases are left", leases[0])
@@ -92,24 +77,49 @@ func TestTheFormatMovesOnOnlyAfterTheLastOlderNodeHasGone(t *testing.T) {
 	})
 }
 
-func TestAnOutageOrALossOfTheLeasesDoesNotMoveTheFormat(t *testing.T) {
+func TestAnOutageCostsNoNodeItsLeaseAndALostLeaseIsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, s, _ := startMixed(t)
+		m, s, _ := startPair(t)
+		own, _ := m.Lease()
 		time.Sleep(time.Minute)
 		s.cut.Store(true)
 		time.Sleep(time.Minute)
 		s.cut.Store(false)
 		time.Sleep(time.Minute + 100*time.Millisecond)
-		wantOldFormat(t, m, s)
+		wantNodes(t, m, "web1", "web2")
 
-		own, _ := m.Lease()
-		if err := m.leases.Update(t.Context(), []string{own, "old"}, func(_ int, tx *store.Tx[lease]) { tx.Delete() }); err != nil {
+		if err := m.leases.Edit(t.Context(), own, (*store.Tx[lease]).Delete); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Minute)
-		wantOldFormat(t, m, s)
+		wantNodes(t, m, "web1", "web2")
 		if current, lapsed := m.Lease(); lapsed != own || current == own || len(m.Lapsed()) != 1 {
 			t.Errorf("the lease %s became %s after %s", own, current, lapsed)
 		}
+	})
+}
+
+func TestPeersAreUnknownWhileLeasesMayBeMissing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _, killOther := startPair(t)
+		wantAfter := func(d time.Duration, want string) {
+			t.Helper()
+			time.Sleep(d)
+			if peers, err := m.Peers(t.Context()); fmt.Sprint(peers, err == nil) != want {
+				t.Fatalf("got %v, %v, want %s", peers, err, want)
+			}
+		}
+		wantAfter(time.Second, "map[other:web2] true")
+
+		own, _ := m.Lease()
+		if err := m.leases.Edit(t.Context(), own, (*store.Tx[lease]).Delete); err != nil {
+			t.Fatal(err)
+		}
+		wantAfter(0, "map[] false")
+		wantAfter(run.Timers.LeaseRenewal, "map[] false")
+		wantAfter(run.Timers.LeaseGrace, "map[other:web2] true")
+
+		killOther()
+		wantAfter(run.Timers.Lease+2*time.Second, "map[] true")
 	})
 }

@@ -41,6 +41,8 @@ func (m *Membership) Lease() (current, lapsed string) {
 // Lapsed is notified when this node has taken a new lease. Its records must then be written again.
 func (m *Membership) Lapsed() run.Signal { return m.lapsed }
 
+// steady reports whether this node has been reaching the store for long enough that every other live
+// node has had the chance to renew its lease.
 func (m *Membership) steady() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -51,7 +53,6 @@ func (m *Membership) renew(ctx context.Context) error {
 	next, lapsed := lease{Node: m.Report(), Renewals: m.renewals + 1}, false
 	next.Node.Format = store.Format
 	err := m.leases.Edit(ctx, m.leaseID, func(tx *store.Tx[lease]) {
-		m.format.Store(int64(tx.Format))
 		stored := cmp.Or(tx.Value, &lease{})
 		lapsed = stored.Retired || stored.Renewals < m.renewals
 		if !lapsed {
@@ -97,15 +98,14 @@ func (m *Membership) retire(ctx context.Context, id string, after time.Duration)
 }
 
 // readLeases returns every lease by its id, retired ones too.
-func (m *Membership) readLeases(ctx context.Context) (leases map[string]*lease, clock store.Clock, err error) {
+func readLeases(ctx context.Context, table *store.Table[lease]) (leases map[string]*lease, clock store.Clock, err error) {
 	leases = map[string]*lease{}
-	err = m.leases.Walk(ctx, leaseIndex, func(members []string) (err error) {
+	err = table.Walk(ctx, leaseIndex, func(members []string) (err error) {
 		var page []*lease
 		ids := store.IDs(members)
-		page, clock, err = m.leases.Get(ctx, ids...)
+		page, clock, err = table.Get(ctx, ids...)
 		for i, l := range page {
 			if l != nil {
-				l.Node.Format = max(l.Node.Format, 1) // a node of format 1 does not say so
 				leases[ids[i]] = l
 			}
 		}

@@ -53,7 +53,7 @@ func TestAnUnreadableRecordHoldsUpNoOther(t *testing.T) {
 
 func TestASubstituteTakesTheDamagedRecordsPlace(t *testing.T) {
 	eachRecords(t, func(t *testing.T, records store.Records) {
-		table := store.NewTable(records, store.Schema[storetest.Thing]{Name: "thing", Indexes: storetest.NoIndexes[storetest.Thing], Substitute: func(time.Time) storetest.Thing { return storetest.Thing{Count: 7} }})
+		table := store.NewTable(records, store.Schema[storetest.Thing]{Name: "thing", Substitute: func(time.Time) storetest.Thing { return storetest.Thing{Count: 7} }})
 		storetest.Plant(t, records, "thing:a", "garbage")
 		if first, stored := storetest.Get(t, table, "a"), storetest.Get(t, storetest.Things(records), "a"); first.Count != 7 || stored.Count != 7 {
 			t.Fatalf("got %+v and then %+v", first, stored)
@@ -85,7 +85,7 @@ func (m *measured) Swap(ctx context.Context, changes []store.Change) ([]bool, er
 func TestLoadsAndSwapsAreBoundedInBytes(t *testing.T) {
 	eachRecords(t, func(t *testing.T, records store.Records) {
 		m, large := &measured{Records: records}, strings.Repeat("x", 256<<10)
-		table, ids := store.NewTable(m, store.Schema[storetest.Thing]{Name: "thing", Indexes: storetest.NoIndexes[storetest.Thing]}), strings.Split("abcdefghijklmnopqrst", "")
+		table, ids := store.NewTable(m, store.Schema[storetest.Thing]{Name: "thing"}), strings.Split("abcdefghijklmnopqrst", "")
 		for range 2 {
 			testenv.Require(t, table.Update(t.Context(), ids, func(i int, tx *store.Tx[storetest.Thing]) {
 				tx.Put(storetest.Thing{Colour: large, Count: cmp.Or(tx.Value, &storetest.Thing{}).Count + i})

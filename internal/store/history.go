@@ -45,10 +45,12 @@ func (h Histories) Index(target model.Target) int {
 	return int(crc32.ChecksumIEEE([]byte(target)) % uint32(len(h)))
 }
 
-// A ChangePosition is a moment in the changes of all heads.
+// A ChangePosition is a moment in the changes of all heads. Only the backend reads its fields.
 type ChangePosition struct {
-	Origin, Serial, Tag uint64
-	ID                  string
+	OriginTag uint64 // another one means that the store has lost data since
+	Count     uint64 // of the pushes until then
+	Tag       uint64 // of the last of them
+	ID        string // of its entry in a log of changes, if the backend has one
 }
 
 // Changes is what has happened to the heads of all histories.

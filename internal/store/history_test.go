@@ -13,14 +13,12 @@ import (
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/internal/store/storetest"
-	"github.com/thump/thump/internal/testenv"
 )
 
 // eachHistory is the contract suite's way of running a test against every implementation.
 func eachHistory(t *testing.T, retention store.Retention, test func(*testing.T, store.History)) {
 	t.Run("memory", func(t *testing.T) { test(t, local.NewMemoryHistory(retention.ForAll(), 1<<30)) })
-	t.Run("redis", func(t *testing.T) { test(t, openRedis(t, testenv.Namespace(t)).Histories(retention.ForAll())[0]) })
-	t.Run("cluster", func(t *testing.T) { test(t, openCluster(t).Histories(retention.ForAll())[7]) })
+	t.Run("redis", func(t *testing.T) { test(t, openRedis(t).Histories(retention.ForAll())[0]) })
 }
 
 func TestEntriesFormAChainFromTheOrigin(t *testing.T) {
@@ -165,7 +163,7 @@ func TestReadingBackwardsGivesTheNewestThatFit(t *testing.T) {
 func TestEachTargetOfAListHasItsOwnRetention(t *testing.T) {
 	retentions := map[model.Target]store.Retention{"long": storetest.Roomy, "short": {Size: 1, Bytes: 99, TTL: time.Hour}, "brief": {Size: 9, Bytes: 99, TTL: time.Millisecond}}
 	retainer := func(target model.Target) store.Retention { return retentions[target] }
-	for name, h := range map[string]store.History{"memory": local.NewMemoryHistory(retainer, 1<<20), "redis": openRedis(t, testenv.Namespace(t)).Histories(retainer)[0]} {
+	for name, h := range map[string]store.History{"memory": local.NewMemoryHistory(retainer, 1<<20), "redis": openRedis(t).Histories(retainer)[0]} {
 		for _, data := range []string{"1", "2"} {
 			m := model.Message{ID: data, Data: []byte(data)}
 			storetest.Must(h.Append(t.Context(), []model.Push{{Target: "long", Message: m}, {Target: "short", Message: m}, {Target: "brief", Message: m}}))

@@ -30,8 +30,6 @@ type Records interface {
 	Counts(ctx context.Context, indexes []string) ([]int, error)
 	// ReadJournal waits a moment for keys that enter the journal after the position, which is zero at first.
 	ReadJournal(ctx context.Context, after JournalPosition) (JournalPage, error)
-	// Upgrade raises the store's format to [Format]. From then on older releases refuse the store.
-	Upgrade(ctx context.Context) error
 	// Reserve asks for room for new work of about this many bytes, and fails with [ErrFull] if there
 	// is none. No write is refused for memory, so that what was accepted can always finish.
 	Reserve(ctx context.Context, bytes int) error
@@ -39,11 +37,10 @@ type Records interface {
 	Damage() *Damage
 }
 
-// A Clock is the store's time, which is the one that counts in a cluster, and its state at that time.
+// A Clock is the store's time, which is the one that counts in a cluster, and its epoch.
 type Clock struct {
-	Now    time.Time
-	Epoch  uint64 // changes when the store loses everything
-	Format int    // what every node that uses the store can read
+	Now   time.Time
+	Epoch uint64 // changes when the store loses everything
 }
 
 // A Change is operations that happen together, and only if the record at Key has the etag Before.

@@ -21,8 +21,7 @@ import (
 func eachRecords(t *testing.T, test func(*testing.T, store.Records)) {
 	t.Run("memory", func(t *testing.T) { test(t, local.NewMemoryRecords()) })
 	t.Run("file", func(t *testing.T) { test(t, openFile(t, t.TempDir())) })
-	t.Run("redis", func(t *testing.T) { test(t, openRedis(t, testenv.Namespace(t))) })
-	t.Run("cluster", func(t *testing.T) { test(t, openCluster(t)) })
+	t.Run("redis", func(t *testing.T) { test(t, openRedis(t).Records()) })
 }
 
 func TestIndexesFollowTheirRecords(t *testing.T) {
@@ -102,7 +101,7 @@ func TestAFollowerHearsOfItsTableOnly(t *testing.T) {
 			})
 		})
 		first := <-heard
-		storetest.Put(t, store.NewTable(records, store.Schema[storetest.Thing]{Name: "other", Indexes: storetest.NoIndexes[storetest.Thing]}), "x", storetest.Thing{})
+		storetest.Put(t, store.NewTable(records, store.Schema[storetest.Thing]{Name: "other"}), "x", storetest.Thing{})
 		storetest.Put(t, storetest.Things(records), "y", storetest.Thing{})
 		if second := <-heard; first != "[] true" || second != "[y] false" {
 			t.Fatalf("heard %s and %s", first, second)
@@ -113,7 +112,7 @@ func TestAFollowerHearsOfItsTableOnly(t *testing.T) {
 func TestAReaderThatTheJournalLeftBehindIsTold(t *testing.T) {
 	for name, open := range map[string]func(*testing.T) store.Records{
 		"memory": func(*testing.T) store.Records { return local.NewMemoryRecords() },
-		"redis":  func(t *testing.T) store.Records { return openRedis(t, testenv.Namespace(t)) },
+		"redis":  func(t *testing.T) store.Records { return openRedis(t).Records() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			records := open(t)

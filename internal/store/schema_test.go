@@ -36,7 +36,7 @@ func TestUnknownFieldsSurviveARewrite(t *testing.T) {
 	} {
 		eachRecords(t, func(t *testing.T, records store.Records) {
 			storetest.Must(records.Swap(t.Context(), []store.Change{{Key: "r:a", Ops: []store.Op{{Kind: store.OpPut, Key: "r:a", Value: newerRecord}}}}))
-			testenv.Require(t, store.NewTable(records, store.Schema[older]{Name: "r", Indexes: storetest.NoIndexes[older]}).Edit(t.Context(), "a", change))
+			testenv.Require(t, store.NewTable(records, store.Schema[older]{Name: "r"}).Edit(t.Context(), "a", change))
 			values, _, err := records.Load(t.Context(), []string{"r:a"})
 			if err != nil || strings.TrimSpace(values[0][store.ETagLength:]) != want {
 				t.Errorf("got %s, %v, want %s", values, err, want)

@@ -16,15 +16,10 @@ func TestMain(m *testing.M) {
 	testenv.Main(m, goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
 }
 
-func openRedis(t *testing.T, namespace string) *redis.Store {
-	r := storetest.Must(redis.Dial(testenv.Redis(t), namespace, storetest.Quiet))
+func openRedis(t *testing.T) *redis.Store {
+	r := storetest.Must(redis.Dial(testenv.Redis(t), testenv.Namespace(t), storetest.RaiseFormat, storetest.Quiet))
 	t.Cleanup(r.Close)
-	return r
-}
-
-func openCluster(t *testing.T) *redis.Store {
-	r := storetest.Must(redis.Dial(testenv.SharedRedisCluster(t), testenv.Namespace(t), storetest.Quiet))
-	t.Cleanup(r.Close)
+	storetest.Eventually(t, "the first probe", func() bool { return r.Err() == nil })
 	return r
 }
 

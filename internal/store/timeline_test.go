@@ -14,8 +14,7 @@ import (
 
 func eachTimelines(t *testing.T, limits store.TimelineLimits, test func(*testing.T, store.Timelines)) {
 	t.Run("memory", func(t *testing.T) { test(t, local.NewMemoryTimelines(limits)) })
-	t.Run("redis", func(t *testing.T) { test(t, openRedis(t, testenv.Namespace(t)).Timelines(limits)) })
-	t.Run("cluster", func(t *testing.T) { test(t, openCluster(t).Timelines(limits)) })
+	t.Run("redis", func(t *testing.T) { test(t, openRedis(t).Timelines(limits)) })
 }
 
 func TestAUserKeepsTheLatestEntriesAndCrowdsNobodyOut(t *testing.T) {

@@ -255,8 +255,6 @@ func (c recordsClient) ReadJournal(ctx context.Context, after store.JournalPosit
 	})
 }
 
-func (recordsClient) Upgrade(context.Context) error { return nil }
-
 func (c recordsClient) Damage() *store.Damage { return c.damage }
 
 type timelinesClient struct{ storeClient }

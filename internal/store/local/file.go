@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -32,7 +33,8 @@ type File struct {
 	outage run.Outage
 }
 
-// OpenFile opens or makes thump.db in dir, and keeps other processes out until Close.
+// OpenFile opens or makes thump.db in dir, and keeps other processes out until Close. The file may
+// have an older format: migrate it before anything else uses it.
 func OpenFile(dir string, log *slog.Logger) (*File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data directory (--data-dir): %w", err)
@@ -50,7 +52,7 @@ func OpenFile(dir string, log *slog.Logger) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	f.Records = newEmbedded(f, epoch, log)
+	f.Records = newRecords(f, epoch, log)
 	return f, nil
 }
 
@@ -70,8 +72,6 @@ func (f *File) prepare() (epoch uint64, err error) {
 		return f.create()
 	case found > store.Format:
 		return 0, store.NewerFormat(f.db.Path(), found)
-	case found < store.Format:
-		_ = f.update(func(txn) error { return nil }) // or else the first write that fits raises the format
 	}
 	return epoch, nil
 }
@@ -84,17 +84,23 @@ func (f *File) create() (epoch uint64, err error) {
 				return fmt.Errorf("%s is damaged or not Thump's: %w", f.db.Path(), err)
 			}
 		}
-		return errors.Join(raiseFormat(tx), putNumber(tx.Bucket(metaBucket), "epoch", epoch))
+		return errors.Join(putFormat(tx), putNumber(tx.Bucket(metaBucket), "epoch", epoch))
 	})
 }
 
-func raiseFormat(tx *bbolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if getNumber(meta, "format") == store.Format {
+func putFormat(tx *bbolt.Tx) error { return putNumber(tx.Bucket(metaBucket), "format", store.Format) }
+
+// Format implements [store.Migratable].
+func (f *File) Format(context.Context) (format int, err error) {
+	err = f.db.View(func(tx *bbolt.Tx) error {
+		format = int(getNumber(tx.Bucket(metaBucket), "format"))
 		return nil
-	}
-	return putNumber(meta, "format", store.Format)
+	})
+	return format, err
 }
+
+// RaiseFormat implements [store.Migratable].
+func (f *File) RaiseFormat(context.Context) error { return f.db.Update(putFormat) }
 
 // Close releases the file.
 func (f *File) Close() { _ = f.db.Close() }
@@ -110,7 +116,7 @@ func (f *File) view(read func(txn)) error {
 }
 
 func (f *File) update(write func(txn) error) error {
-	err := f.db.Update(func(tx *bbolt.Tx) error { return errors.Join(raiseFormat(tx), write(newBoltTxn(tx))) })
+	err := f.db.Update(func(tx *bbolt.Tx) error { return write(newBoltTxn(tx)) })
 	if err != nil {
 		err = fmt.Errorf("cannot write to the data directory: %w", err)
 	}

@@ -40,12 +40,11 @@ func writeFile(t *testing.T, format string) (dir string) {
 func TestAFileOfFormatOneOpensAndANewerOneIsRefused(t *testing.T) {
 	f := openFile(t, writeFile(t, "1"))
 	storetest.WantStoredThing(t, f)
-	testenv.Require(t, f.db.View(func(tx *bbolt.Tx) error {
-		if found := getNumber(tx.Bucket(metaBucket), "format"); found != store.Format {
-			t.Errorf("the file has format %d once it is opened", found)
-		}
-		return nil
-	}))
+	before := storetest.Must(f.Format(t.Context()))
+	testenv.Require(t, f.RaiseFormat(t.Context()))
+	if after := storetest.Must(f.Format(t.Context())); before != 1 || after != store.Format {
+		t.Errorf("the file had format %d, and was raised to %d", before, after)
+	}
 	_, err := OpenFile(writeFile(t, "3"), storetest.Quiet)
 	storetest.WantNewer(t, err, "has format 3")
 }

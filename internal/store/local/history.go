@@ -30,8 +30,8 @@ type memoryHistory struct {
 	byUse     list.List                    // of *memoryLog, the longest unused first
 	byAge     map[time.Duration]*list.List // for each TTL, of *memoryEntry, the oldest first
 	bytes     int64
-	serial    uint64 // counts the moves of all heads
-	evicted   uint64 // the serial when a log was last dropped for room
+	moves     uint64 // counts the moves of all heads
+	evicted   uint64 // the count of moves when a log was last dropped for room
 	forgotten int64  // when the last log that was dropped for room had been used
 	dedupe    dedupe
 }
@@ -43,7 +43,7 @@ type memoryLog struct {
 	byAge     *list.List // the history's, for this TTL
 	horizon   int64
 	usedAt    int64
-	serial    uint64          // the history's, at usedAt
+	moves     uint64          // the history's count, at usedAt
 	use       *list.Element   // in byUse
 	entries   []*list.Element // in byAge
 	bytes     int64
@@ -80,8 +80,8 @@ func (h *memoryHistory) lock() (now int64) {
 	for h.byUse.Len() > 0 {
 		log := h.byUse.Front().Value.(*memoryLog)
 		if h.byUse.Len() > maxHeads {
-			h.serial++
-			h.forgotten, h.evicted = log.usedAt, h.serial
+			h.moves++
+			h.forgotten, h.evicted = log.usedAt, h.moves
 		} else if log.usedAt+log.retention.HeadTTL().Milliseconds() > now {
 			break
 		}
@@ -134,7 +134,7 @@ func (h *memoryHistory) useLocked(target model.Target, now int64) *memoryLog {
 		log.use = h.byUse.PushBack(log)
 		h.logs[target] = log
 	}
-	log.usedAt, log.serial = now, h.serial
+	log.usedAt, log.moves = now, h.moves
 	h.byUse.MoveToBack(log.use)
 	return log
 }
@@ -170,7 +170,7 @@ func (h *memoryHistory) Append(_ context.Context, pushes []model.Push) ([]store.
 }
 
 func (h *memoryHistory) addLocked(target model.Target, body *body, now int64) store.Appended {
-	h.serial++
+	h.moves++
 	log := h.useLocked(target, now)
 	entry := &memoryEntry{Position: model.Position{Seq: log.head.Seq + 1, Tag: store.NewTag()}, prev: log.head.Tag, body: body, log: log, addedAt: now}
 	log.head = entry.Position
@@ -245,11 +245,11 @@ func (h *memoryHistory) Heads(_ context.Context, targets []model.Target, touch s
 func (h *memoryHistory) Changes(_ context.Context, after store.ChangePosition, limit int) (store.Changes, error) {
 	h.lock()
 	defer h.mu.Unlock()
-	changes := store.Changes{Next: store.ChangePosition{Origin: h.epoch, Serial: h.serial}}
-	changes.Missed = after.Origin != h.epoch || h.evicted > after.Serial || h.serial-after.Serial > uint64(limit)
+	changes := store.Changes{Next: store.ChangePosition{OriginTag: h.epoch, Count: h.moves}}
+	changes.Missed = after.OriginTag != h.epoch || h.evicted > after.Count || h.moves-after.Count > uint64(limit)
 	for use := h.byUse.Back(); use != nil && !changes.Missed; use = use.Prev() {
 		log := use.Value.(*memoryLog)
-		if log.serial <= after.Serial {
+		if log.moves <= after.Count {
 			break
 		}
 		changes.Moved = append(changes.Moved, store.Moved{Target: log.target, Position: log.head})

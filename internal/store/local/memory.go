@@ -17,7 +17,7 @@ type memoryEngine struct {
 
 // NewMemoryRecords returns records that end with the process.
 func NewMemoryRecords() store.Records {
-	return newEmbedded(&memoryEngine{values: map[string]string{}, indexes: map[string]*btree.Set[string]{}}, store.NewTag(), slog.Default())
+	return newRecords(&memoryEngine{values: map[string]string{}, indexes: map[string]*btree.Set[string]{}}, store.NewTag(), slog.Default())
 }
 
 func (m *memoryEngine) view(read func(txn)) error {

@@ -28,8 +28,8 @@ type txn interface {
 	count(index string) int
 }
 
-// embedded is the Records of a single node.
-type embedded struct {
+// records implements [store.Records] on an engine. Its journal is in memory, since no other process follows it.
+type records struct {
 	engine engine
 	epoch  uint64
 	damage *store.Damage
@@ -40,34 +40,34 @@ type embedded struct {
 	appended chan struct{} // closed and replaced when the journal grows
 }
 
-func newEmbedded(engine engine, epoch uint64, log *slog.Logger) *embedded {
-	return &embedded{engine: engine, epoch: epoch, damage: store.NewDamage(log), appended: make(chan struct{})}
+func newRecords(engine engine, epoch uint64, log *slog.Logger) *records {
+	return &records{engine: engine, epoch: epoch, damage: store.NewDamage(log), appended: make(chan struct{})}
 }
 
-func (e *embedded) Load(_ context.Context, keys []string) ([]string, store.Clock, error) {
+func (r *records) Load(_ context.Context, keys []string) ([]string, store.Clock, error) {
 	values := make([]string, 0, len(keys))
-	err := e.engine.view(func(s txn) {
+	err := r.engine.view(func(tx txn) {
 		for size := 0; len(values) < len(keys) && size < store.BatchBytes; {
-			value := s.get(keys[len(values)])
+			value := tx.get(keys[len(values)])
 			values, size = append(values, value), size+len(value)
 		}
 	})
-	return values, store.Clock{Now: time.Now().UTC(), Epoch: e.epoch, Format: store.Format}, err
+	return values, store.Clock{Now: time.Now().UTC(), Epoch: r.epoch}, err
 }
 
-func (e *embedded) Swap(_ context.Context, changes []store.Change) ([]bool, error) {
+func (r *records) Swap(_ context.Context, changes []store.Change) ([]bool, error) {
 	made := make([]bool, len(changes))
 	var notified []string
-	err := e.engine.update(func(s txn) error {
+	err := r.engine.update(func(tx txn) error {
 		for i, change := range changes {
-			made[i] = store.ETag(s.get(change.Key)) == change.Before
+			made[i] = store.ETag(tx.get(change.Key)) == change.Before
 			if !made[i] {
 				continue
 			}
 			for _, op := range change.Ops {
 				if op.Kind == store.OpNotify {
 					notified = append(notified, op.Key)
-				} else if err := s.apply(op); err != nil {
+				} else if err := tx.apply(op); err != nil {
 					return err
 				}
 			}
@@ -75,53 +75,50 @@ func (e *embedded) Swap(_ context.Context, changes []store.Change) ([]bool, erro
 		return nil
 	})
 	if err == nil && len(notified) > 0 {
-		e.appendToJournal(notified)
+		r.appendToJournal(notified)
 	}
 	return made, err
 }
 
-func (e *embedded) Ranges(_ context.Context, spans []store.Span) ([][]string, error) {
+func (r *records) Ranges(_ context.Context, spans []store.Span) ([][]string, error) {
 	members := make([][]string, len(spans))
-	err := e.engine.view(func(s txn) {
+	err := r.engine.view(func(tx txn) {
 		for i, span := range spans {
-			members[i] = s.scan(span.Index, span.After, span.Limit)
+			members[i] = tx.scan(span.Index, span.After, span.Limit)
 		}
 	})
 	return members, err
 }
 
-func (e *embedded) Counts(_ context.Context, indexes []string) ([]int, error) {
+func (r *records) Counts(_ context.Context, indexes []string) ([]int, error) {
 	counts := make([]int, len(indexes))
-	err := e.engine.view(func(s txn) {
+	err := r.engine.view(func(tx txn) {
 		for i, index := range indexes {
-			counts[i] = s.count(index)
+			counts[i] = tx.count(index)
 		}
 	})
 	return counts, err
 }
 
 // Reserve always finds room. A full disk fails the write itself.
-func (*embedded) Reserve(context.Context, int) error { return nil }
+func (*records) Reserve(context.Context, int) error { return nil }
 
-func (e *embedded) Damage() *store.Damage { return e.damage }
+func (r *records) Damage() *store.Damage { return r.damage }
 
-// Upgrade has nothing to do: one process has the store to itself, and upgrades it when it opens it.
-func (*embedded) Upgrade(context.Context) error { return nil }
-
-func (e *embedded) appendToJournal(keys []string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.journal = append(e.journal, keys)
-	if len(e.journal) > store.JournalLength {
-		e.journal = e.journal[1:]
-		e.trimmed++
+func (r *records) appendToJournal(keys []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.journal = append(r.journal, keys)
+	if len(r.journal) > store.JournalLength {
+		r.journal = r.journal[1:]
+		r.trimmed++
 	}
-	close(e.appended)
-	e.appended = make(chan struct{})
+	close(r.appended)
+	r.appended = make(chan struct{})
 }
 
-func (e *embedded) ReadJournal(ctx context.Context, after store.JournalPosition) (store.JournalPage, error) {
-	page, appended := e.readJournalNow(after)
+func (r *records) ReadJournal(ctx context.Context, after store.JournalPosition) (store.JournalPage, error) {
+	page, appended := r.readJournalNow(after)
 	if page.Next != after {
 		return page, nil
 	}
@@ -130,18 +127,18 @@ func (e *embedded) ReadJournal(ctx context.Context, after store.JournalPosition)
 	case <-time.After(store.JournalWait):
 	case <-ctx.Done():
 	}
-	page, _ = e.readJournalNow(after)
+	page, _ = r.readJournalNow(after)
 	return page, ctx.Err()
 }
 
-func (e *embedded) readJournalNow(after store.JournalPosition) (page store.JournalPage, appended <-chan struct{}) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	page.Next.ID = strconv.Itoa(e.trimmed + len(e.journal))
+func (r *records) readJournalNow(after store.JournalPosition) (page store.JournalPage, appended <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	page.Next.ID = strconv.Itoa(r.trimmed + len(r.journal))
 	seen, err := strconv.Atoi(after.ID)
-	page.Missed = err != nil || seen < e.trimmed
+	page.Missed = err != nil || seen < r.trimmed
 	if !page.Missed {
-		page.Keys = slices.Concat(e.journal[seen-e.trimmed:]...)
+		page.Keys = slices.Concat(r.journal[seen-r.trimmed:]...)
 	}
-	return page, e.appended
+	return page, r.appended
 }

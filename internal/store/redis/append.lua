@@ -2,7 +2,7 @@
 --
 -- Arguments: how long keys are remembered (ms), then for each item: target, key, tag, and a body
 --   that is empty if it is that of the item before
--- Returns the serial, then for each item "seq tag prev", or for a repeat the first one's "seq tag"
+-- Returns the count of pushes, then for each item "seq tag prev", or for a repeat the first one's "seq tag"
 
 local window = arg()
 local heads, results, lastTag = {}, { '' }, nil
@@ -24,7 +24,7 @@ while more() do
     redis.call('RPUSH', head.log, placed .. added .. digits(head.bytes) .. ' ' .. body)
     head.seq, head.tag, head.bytes = head.seq + 1, tag, head.bytes + #body
     head.needsTrim = head.needsTrim or head.seq % trimEvery == 0
-    heads[target], lastTag, serial = head, tag, serial + 1
+    heads[target], lastTag, pushes = head, tag, pushes + 1
     results[#results + 1] = placed
   else
     results[#results + 1] = redis.call('GET', idKey)
@@ -44,8 +44,8 @@ for target, head in pairs(heads) do
   redis.call('PEXPIRE', head.log, head.kept.ttl)
 end
 if lastTag then
-  redis.call('HSET', meta, 'appended', lastTag, 'serial', digits(serial))
+  redis.call('HSET', meta, 'appended', lastTag, 'serial', digits(pushes))
   redis.call('XADD', prefix .. 'appends', '*', appended .. ' ' .. lastTag, table.concat(moved, '\n'))
 end
-results[1] = digits(serial)
+results[1] = digits(pushes)
 return results

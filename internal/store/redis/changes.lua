@@ -2,19 +2,20 @@
 -- append, whose one field is "the last tag before it, its own last tag" and whose value is a line
 -- "seq tag target" for each head. A gap in the tags shows that something is missing from it.
 --
--- Arguments: the origin, the serial, the last tag and the stream id that the caller has come to, the most pushes
--- Returns "origin serial tag id", then "complete", "more" or "missed", then the lines of each append
+-- Arguments: where the caller has come to (the origins' tag, the count of pushes, the last tag and the
+--   stream id), then the most pushes to list
+-- Returns those four for the next call, then "complete", "more" or "missed", then the lines of each append
 
 local appends = prefix .. 'appends'
-local seenOrigin, seenSerial, tag, id, limit = arg(), tonumber(arg()), arg(), arg(), tonumber(arg())
+local seenOriginTag, seenPushes, tag, id, limit = arg(), tonumber(arg()), arg(), arg(), tonumber(arg())
 local page, room = { '', 'complete' }, 1024 * 1024
 
 local function missed()
   local latest = redis.call('XREVRANGE', appends, '+', '-', 'COUNT', 1)[1]
-  return { table.concat({ origin, digits(serial), appended, latest and latest[1] or '0-0' }, ' '), 'missed' }
+  return { table.concat({ originTag, digits(pushes), appended, latest and latest[1] or '0-0' }, ' '), 'missed' }
 end
 
-if seenOrigin ~= origin or serial - seenSerial > limit then return missed() end
+if seenOriginTag ~= originTag or pushes - seenPushes > limit then return missed() end
 while tag ~= appended and room > 0 do
   local entries = redis.call('XRANGE', appends, '(' .. id, '+', 'COUNT', 64)
   if #entries == 0 then return missed() end
@@ -25,5 +26,5 @@ while tag ~= appended and room > 0 do
   end
 end
 if tag ~= appended then page[2] = 'more' end
-page[1] = table.concat({ origin, digits(serial), tag, id }, ' ')
+page[1] = table.concat({ originTag, digits(pushes), tag, id }, ' ')
 return page

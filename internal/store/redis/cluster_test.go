@@ -1,3 +1,5 @@
+//go:build long
+
 package redis
 
 import (
@@ -19,7 +21,11 @@ import (
 func openPrivateCluster(t *testing.T, conf ...string) (*testenv.RedisCluster, *Store) {
 	t.Parallel()
 	cluster := testenv.PrivateRedisCluster(t, conf...)
-	return cluster, openReady(t, cluster.URL)
+	return cluster, open(t, cluster.URL, "thump")
+}
+
+func openCluster(t *testing.T) *Store {
+	return open(t, testenv.SharedRedisCluster(t), testenv.Namespace(t))
 }
 
 func originOf(t *testing.T, h store.History) uint64 {
@@ -47,7 +53,7 @@ func TestAURLOfTheWrongKindIsRefusedWithAdvice(t *testing.T) {
 		cluster + "/3": errIsCluster,
 		"redis+cluster://" + testenv.PrivateRedis(t).Addr: errIsNoCluster,
 	} {
-		r := storetest.Must(Dial(url, "thump", storetest.Quiet))
+		r := storetest.Must(Dial(url, "thump", storetest.RaiseFormat, storetest.Quiet))
 		// A Valkey cluster may have several databases, so it refuses only the number.
 		storetest.Eventually(t, want.Error(), func() bool {
 			return errors.Is(r.Err(), want) || strings.HasSuffix(url, "/3") && goredis.HasErrorPrefix(r.Err(), "DB index")
@@ -163,7 +169,7 @@ func TestAShardRefusesNewWorkBeforeItIsFullAndTheOthersGoOn(t *testing.T) {
 		t.Errorf("refused with %d bytes used", used)
 	}
 	storetest.Eventually(t, "the node to say so", func() bool { return errors.Is(r.Err(), store.ErrFull) && errors.Is(r.Err(), store.ErrSomeChannels) })
-	testenv.Require(t, errors.Join(histories[5].Reserve(t.Context(), len(large)), r.Reserve(t.Context(), len(large))))
+	testenv.Require(t, errors.Join(histories[5].Reserve(t.Context(), len(large)), r.Records().Reserve(t.Context(), len(large))))
 }
 
 func TestACommandThatOneShardForbidsIsNamed(t *testing.T) {
@@ -177,15 +183,16 @@ func TestACommandThatOneShardForbidsIsNamed(t *testing.T) {
 	}
 }
 
-func TestAnUpgradeRaisesTheFormatOfEveryPartition(t *testing.T) {
+func TestAPartitionOfAnOlderFormatIsMigrated(t *testing.T) {
 	r := openCluster(t)
-	for _, p := range r.partitions {
-		testenv.Require(t, r.client.HSet(t.Context(), p.prefix+"meta", "format", 1, "epoch", 77).Err())
-	}
-	testenv.Require(t, r.Upgrade(t.Context()))
-	for _, p := range r.partitions {
-		if format := storetest.Must(r.client.HGet(t.Context(), p.prefix+"meta", "format").Int()); format != store.Format {
-			t.Errorf("%s has format %d", p.prefix, format)
+	for _, older := range [][]*partition{r.partitions, r.partitions[3:4]} {
+		for _, p := range older {
+			testenv.Require(t, r.client.HSet(t.Context(), p.prefix+"meta", "format", 1).Err())
 		}
+		storetest.Eventually(t, "every partition to have the format", func() bool {
+			return r.Err() == nil && !slices.ContainsFunc(r.partitions, func(p *partition) bool {
+				return storetest.Must(r.client.HGet(t.Context(), p.prefix+"meta", "format").Int()) != store.Format
+			})
+		})
 	}
 }

@@ -43,16 +43,13 @@ func (r *Store) Err() error {
 // watch checks the partition until ctx ends.
 func (p *partition) watch(ctx context.Context) {
 	for {
-		err := p.checkCommands(ctx)
-		if err == nil {
-			err = p.probe(ctx)
-		}
+		err := p.check(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		p.redis.noteHealth(p, withAdvice(err))
+		p.store.noteHealth(p, withAdvice(err))
 		pause := probeInterval
-		if err != nil || p.witness.awaitingOthers() {
+		if err != nil || p.confirmed.awaitingOthers() {
 			pause /= 4
 		}
 		if !run.Sleep(ctx, pause) {
@@ -61,12 +58,39 @@ func (p *partition) watch(ctx context.Context) {
 	}
 }
 
+// check tries all that the partition needs. The records' partition also migrates the store, and the
+// others wait for that.
+func (p *partition) check(ctx context.Context) error {
+	r := p.store
+	for p != r.records && !r.migrated.Load() {
+		if !run.Sleep(ctx, retryPause) {
+			return ctx.Err()
+		}
+	}
+	if err := p.checkCommands(ctx); err != nil {
+		return err
+	}
+	if p == r.records {
+		if err := r.migrate(ctx); err != nil {
+			return err
+		}
+	}
+	err := p.probe(ctx)
+	if errors.Is(err, errOlder) {
+		r.migrated.Store(false)
+	}
+	return err
+}
+
 // noteHealth logs when the first partition goes, and when the last one returns.
 func (r *Store) noteHealth(checked *partition, err error) {
 	r.healthMu.Lock()
 	defer r.healthMu.Unlock()
 	checked.health.Store(&health{err})
 	r.outage.Note(r.firstFault())
+	if checked == r.records {
+		r.endStarting()
+	}
 }
 
 func (r *Store) firstFault() error {
@@ -97,16 +121,16 @@ func (p *partition) probe(ctx context.Context) error {
 }
 
 func (p *partition) probeOnce(ctx context.Context) error {
-	r := p.redis
-	life, serial := p.witness.confirmed()
-	answers, err := p.runUnchecked(ctx, probeScript, p.infoAllowed.Load(), p.witness.id, life, serial, store.NewTag(), run.Timers.RollbackCheck.Milliseconds())
+	r := p.store
+	life, pushes := p.confirmed.get()
+	answers, err := p.runOnFormat(ctx, store.Format, probeScript,
+		p.infoAllowed.Load(), r.nodeID, life, pushes, store.NewTag(), run.Timers.RollbackCheck.Milliseconds())
 	if err != nil {
 		return err
 	}
 	f := fields(answers[0])
-	p.format.Store(int64(f.next()))
-	serial, awaiting, lost := f.next(), f.next() == 1, f.next() == 1
-	p.witness.update(answers[1], serial, awaiting)
+	pushes, awaiting, lost := f.next(), f.next() == 1, f.next() == 1
+	p.confirmed.update(answers[1], pushes, awaiting)
 	if lost {
 		r.log.Warn("redis may have lost pushes that it had confirmed; every channel with these keys gets a reset", "keys", p.prefix+"*")
 	}

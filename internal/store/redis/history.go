@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ var (
 	changesScript    = script("info", "history", "changes")
 )
 
-type redisHistory struct {
+type history struct {
 	partition *partition
 	retention store.Retainer
 }
@@ -31,38 +32,38 @@ type redisHistory struct {
 func (r *Store) Histories(retention store.Retainer) store.Histories {
 	histories := make(store.Histories, len(r.partitions))
 	for i, p := range r.partitions {
-		histories[i] = redisHistory{p, retention}
+		histories[i] = history{p, retention}
 	}
 	return histories
 }
 
-func (h redisHistory) run(ctx context.Context, s *goredis.Script, args ...any) ([]string, error) {
-	answers, _, err := h.runAs(ctx, s, args...)
+func (h history) run(ctx context.Context, s *goredis.Script, args ...any) ([]string, error) {
+	answers, _, err := h.runInLife(ctx, s, args...)
 	return answers, err
 }
 
-// runAs also returns the life of Redis in which the script ran. It fails at once while the
+// runInLife also returns the life of Redis in which the script ran. It fails at once while the
 // partition is known to be down, so that callers who also serve other partitions do not wait for it.
-func (h redisHistory) runAs(ctx context.Context, s *goredis.Script, args ...any) ([]string, string, error) {
+func (h history) runInLife(ctx context.Context, s *goredis.Script, args ...any) ([]string, string, error) {
 	p := h.partition
-	if err := p.err(); err != nil {
+	if err := cmp.Or(p.store.checkMigrated(ctx), p.err()); err != nil {
 		return nil, "", err
 	}
-	for deadline := time.Now().Add(redisTimeout); ; {
-		life, serial := p.witness.confirmed()
-		first := []any{p.infoAllowed.Load(), life, serial}
+	for deadline := time.Now().Add(callTimeout); ; {
+		life, pushes := p.confirmed.get()
+		first := []any{p.infoAllowed.Load(), life, pushes}
 		answers, err := p.run(ctx, s, append(first, args...)...)
 		if !goredis.HasErrorPrefix(err, "RESTARTED ") || time.Now().After(deadline) {
 			return answers, life, err
 		}
-		if p.probe(ctx) != nil || p.witness.awaitingOthers() && !run.Sleep(ctx, retryPause) {
+		if p.probe(ctx) != nil || p.confirmed.awaitingOthers() && !run.Sleep(ctx, retryPause) {
 			return nil, life, err
 		}
 	}
 }
 
 // Reserve counts as if as much came to each partition on the same server, since they fill one room.
-func (h redisHistory) Reserve(ctx context.Context, bytes int) error {
+func (h history) Reserve(ctx context.Context, bytes int) error {
 	return h.partition.reserve(ctx, bytes*h.partition.sharers())
 }
 
@@ -72,7 +73,7 @@ type arguments struct {
 	retention store.Retention // of the last target
 }
 
-func (h redisHistory) addTarget(args *arguments, target model.Target, then ...any) {
+func (h history) addTarget(args *arguments, target model.Target, then ...any) {
 	if r := h.retention(target); r != args.retention {
 		args.retention = r
 		args.list = append(args.list, "", r.Size, r.Bytes, r.TTL.Milliseconds(), r.HeadTTL().Milliseconds())
@@ -80,7 +81,7 @@ func (h redisHistory) addTarget(args *arguments, target model.Target, then ...an
 	args.list = append(append(args.list, string(target)), then...)
 }
 
-func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]store.Appended, error) {
+func (h history) Append(ctx context.Context, pushes []model.Push) ([]store.Appended, error) {
 	args := arguments{list: append(make([]any, 0, 6+4*len(pushes)), store.DedupeWindow.Milliseconds())}
 	tags := make([]uint64, len(pushes))
 	for i, p := range pushes {
@@ -91,12 +92,12 @@ func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]store.
 		}
 		h.addTarget(&args, p.Target, store.DedupeKey(p), tags[i], stored)
 	}
-	answers, life, err := h.runAs(ctx, appendScript, args.list...)
+	answers, life, err := h.runInLife(ctx, appendScript, args.list...)
 	if err != nil {
 		return nil, err
 	}
-	serial := fields(answers[0])
-	h.partition.witness.advance(life, serial.next())
+	count := fields(answers[0])
+	h.partition.confirmed.advance(life, count.next())
 	results := make([]store.Appended, len(pushes))
 	for i, answer := range answers[1:] {
 		f := fields(answer)
@@ -110,7 +111,7 @@ func (h redisHistory) Append(ctx context.Context, pushes []model.Push) ([]store.
 	return results, nil
 }
 
-func (h redisHistory) Read(ctx context.Context, target model.Target, after uint64, limit store.Limit) (store.Page, error) {
+func (h history) Read(ctx context.Context, target model.Target, after uint64, limit store.Limit) (store.Page, error) {
 	var args arguments
 	h.addTarget(&args, target, after, limit.Entries, limit.Bytes)
 	answers, err := h.run(ctx, readScript, args.list...)
@@ -120,7 +121,7 @@ func (h redisHistory) Read(ctx context.Context, target model.Target, after uint6
 	return parsePage(answers[0], answers[1:]), nil
 }
 
-func (h redisHistory) ReadBefore(ctx context.Context, target model.Target, before uint64, limit store.Limit) (store.Page, error) {
+func (h history) ReadBefore(ctx context.Context, target model.Target, before uint64, limit store.Limit) (store.Page, error) {
 	var args arguments
 	h.addTarget(&args, target, before, limit.Entries, limit.Bytes)
 	answers, err := h.run(ctx, readBeforeScript, args.list...)
@@ -144,7 +145,7 @@ func parsePage(head string, entries []string) store.Page {
 	return page
 }
 
-func (h redisHistory) Heads(ctx context.Context, targets []model.Target, touch store.Touch) ([]store.Head, error) {
+func (h history) Heads(ctx context.Context, targets []model.Target, touch store.Touch) ([]store.Head, error) {
 	args := arguments{list: append(make([]any, 0, 6+len(targets)), string(touch))}
 	for _, target := range targets {
 		h.addTarget(&args, target)
@@ -162,13 +163,13 @@ func parseHead(text string) store.Head {
 	return store.NewHead(model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next()), int64(f.next()))
 }
 
-func (h redisHistory) Changes(ctx context.Context, after store.ChangePosition, limit int) (store.Changes, error) {
-	answers, err := h.run(ctx, changesScript, after.Origin, after.Serial, after.Tag, after.ID, limit)
+func (h history) Changes(ctx context.Context, after store.ChangePosition, limit int) (store.Changes, error) {
+	answers, err := h.run(ctx, changesScript, after.OriginTag, after.Count, after.Tag, after.ID, limit)
 	if err != nil {
 		return store.Changes{}, err
 	}
 	f := fields(answers[0])
-	next := store.ChangePosition{Origin: f.next(), Serial: f.next(), Tag: f.next()}
+	next := store.ChangePosition{OriginTag: f.next(), Count: f.next(), Tag: f.next()}
 	next.ID = string(f)
 	changes := store.Changes{Next: next, Missed: answers[1] == "missed", More: answers[1] == "more"}
 	for _, lines := range answers[2:] {

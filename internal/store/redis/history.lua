@@ -3,14 +3,14 @@
 -- <prefix>head:<target>  "seq tag bytes born": the last entry, the bytes ever added, when the key was made
 -- <prefix>log:<target>   a list of "seq tag prev added offset body", oldest first
 --
--- Arguments: the life and the serial that Redis last confirmed to the caller
+-- Arguments: the life and the count of pushes that Redis last confirmed to the caller
 
-local knownLife, knownSerial = arg(), tonumber(arg())
-local life, run, awaiting, serial, lost, origin, appended =
+local knownLife, knownPushes = arg(), tonumber(arg())
+local life, server, awaiting, pushes, lostAt, originTag, appended =
   unpack(redis.call('HMGET', meta, 'life', 'run', 'awaiting', 'serial', 'lost', 'origin', 'appended'))
-serial, lost, origin, appended = tonumber(serial or 0), tonumber(lost or 0), origin or epoch, appended or '0'
-local currentRun = infoField(info('server'), 'run_id')
-if life ~= knownLife or awaiting == '1' or serial < knownSerial or (currentRun ~= run and currentRun ~= '0' and run ~= '0') then
+pushes, lostAt, originTag, appended = tonumber(pushes or 0), tonumber(lostAt or 0), originTag or epoch, appended or '0'
+local currentServer = infoField(info('server'), 'run_id')
+if life ~= knownLife or awaiting == '1' or pushes < knownPushes or (currentServer ~= server and currentServer ~= '0' and server ~= '0') then
   return redis.error_reply('RESTARTED and not every node has checked yet what survived')
 end
 
@@ -27,13 +27,13 @@ end
 local function loadHead(target)
   local key = prefix .. 'head:' .. target
   local seq, tag, bytes, born = string.match(redis.call('GET', key) or '', '^(%d+) (%d+) (%d+) (%d+)$')
-  born = tonumber(born or math.max(now, lost))
+  born = tonumber(born or math.max(now, lostAt))
   -- Pushes may have been lost after this head. Under another tag, no cursor from then leads past it.
-  if born < lost then tag, born = origin, lost end
+  if born < lostAt then tag, born = originTag, lostAt end
   -- In one piece, since a table that grows is rebuilt again and again.
   return {
     key = key, log = prefix .. 'log:' .. target, stored = seq ~= nil, kept = kept,
-    seq = tonumber(seq or 0), tag = tag or origin, bytes = tonumber(bytes or 0), born = born,
+    seq = tonumber(seq or 0), tag = tag or originTag, bytes = tonumber(bytes or 0), born = born,
   }
 end
 

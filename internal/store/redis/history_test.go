@@ -14,9 +14,9 @@ func TestRedisSaysWhenItsListOfChangesHasAGap(t *testing.T) {
 	r := openRedis(t, testenv.Namespace(t))
 	h, ctx := r.Histories(storetest.Roomy.ForAll())[0], t.Context()
 	for name, gap := range map[string]func(){
-		"an older node's append": func() { r.client.HSet(ctx, r.records.prefix+"meta", "appended", store.NewTag()) },
-		"an older node's, and then ours": func() {
-			r.client.HSet(ctx, r.records.prefix+"meta", "appended", store.NewTag())
+		"trimming, and then an append": func() {
+			storetest.Add(t, h, "a", "v")
+			r.client.XTrimMaxLen(ctx, r.records.prefix+"appends", 0)
 			storetest.Add(t, h, "a", "x")
 		},
 		"trimming": func() { storetest.Add(t, h, "a", "y"); r.client.XTrimMaxLen(ctx, r.records.prefix+"appends", 0) },

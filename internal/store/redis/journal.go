@@ -10,11 +10,10 @@ import (
 	"github.com/thump/thump/internal/store"
 )
 
-// ReadJournal implements [store.Records]. Each entry of the journal names the tag of the one before, which
-// shows a reader when Redis has trimmed or lost some.
-func (r *Store) ReadJournal(ctx context.Context, after store.JournalPosition) (store.JournalPage, error) {
-	journal := r.records.prefix + "journal"
-	latest, err := r.client.XRevRangeN(ctx, journal, "+", "-", 1).Result()
+// ReadJournal notices entries that Redis has trimmed or lost, because each names the tag of the one before.
+func (r records) ReadJournal(ctx context.Context, after store.JournalPosition) (store.JournalPage, error) {
+	journal := r.partition.prefix + "journal"
+	latest, err := r.partition.store.client.XRevRangeN(ctx, journal, "+", "-", 1).Result()
 	if err != nil {
 		return store.JournalPage{}, fromRedis(err)
 	}
@@ -47,12 +46,12 @@ func (r *Store) ReadJournal(ctx context.Context, after store.JournalPosition) (s
 }
 
 // awaitEntries returns as soon as ctx ends, which go-redis does not. The read then ends by itself.
-func (r *Store) awaitEntries(ctx context.Context, journal, after string) ([]goredis.XStream, error) {
-	ctx, cancel := context.WithTimeout(ctx, store.JournalWait+redisTimeout)
+func (r records) awaitEntries(ctx context.Context, journal, after string) ([]goredis.XStream, error) {
+	ctx, cancel := context.WithTimeout(ctx, store.JournalWait+callTimeout)
 	defer cancel()
 	answered := make(chan *goredis.XStreamSliceCmd, 1)
-	r.background.Go(func(context.Context) {
-		answered <- r.client.XRead(ctx, &goredis.XReadArgs{Streams: []string{journal, after}, Count: 100, Block: store.JournalWait})
+	r.partition.store.background.Go(func(context.Context) {
+		answered <- r.partition.store.client.XRead(ctx, &goredis.XReadArgs{Streams: []string{journal, after}, Count: 100, Block: store.JournalWait})
 	})
 	select {
 	case answer := <-answered:

@@ -14,22 +14,12 @@ func TestMain(m *testing.M) {
 	testenv.Main(m, goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
 }
 
-func openRedis(t *testing.T, namespace string) *Store {
-	r := storetest.Must(Dial(testenv.Redis(t), namespace, storetest.Quiet))
-	t.Cleanup(r.Close)
-	return r
-}
-
-func openCluster(t *testing.T) *Store {
-	r := storetest.Must(Dial(testenv.SharedRedisCluster(t), testenv.Namespace(t), storetest.Quiet))
-	t.Cleanup(r.Close)
-	return r
-}
-
-// openReady opens the namespace "thump" of a private Redis, and waits for its first probe.
-func openReady(t *testing.T, url string) *Store {
-	r := storetest.Must(Dial(url, "thump", storetest.Quiet))
+// open returns a store once it has been migrated and probed.
+func open(t *testing.T, url, namespace string) *Store {
+	r := storetest.Must(Dial(url, namespace, storetest.RaiseFormat, storetest.Quiet))
 	t.Cleanup(r.Close)
 	storetest.Eventually(t, "the first probe", func() bool { return r.Err() == nil })
 	return r
 }
+
+func openRedis(t *testing.T, namespace string) *Store { return open(t, testenv.Redis(t), namespace) }

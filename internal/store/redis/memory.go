@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -92,7 +93,7 @@ func (p *partition) reserve(ctx context.Context, bytes int) error {
 	if decided, err := p.memory.reserve(int64(bytes), false); decided {
 		return err
 	}
-	if err := p.err(); err != nil {
+	if err := cmp.Or(p.store.checkMigrated(ctx), p.err()); err != nil {
 		return err
 	}
 	if err := p.probe(ctx); err != nil {
@@ -105,7 +106,7 @@ func (p *partition) reserve(ctx context.Context, bytes int) error {
 // sharers returns how many partitions are on this one's server, itself included.
 func (p *partition) sharers() (count int) {
 	server := p.server.Load()
-	for _, other := range p.redis.partitions {
+	for _, other := range p.store.partitions {
 		if other == p || other.server.Load() == server {
 			count++
 		}

@@ -1,21 +1,22 @@
 -- Starts every script: checks the format, and gives a partition that is empty its epoch.
 --
 -- KEYS[1]  <prefix>meta, a hash of format, epoch and the latest tags
--- KEYS[2]  <prefix>none, which never exists; partition.go says why
--- ARGV[1]  the newest format that the caller reads
--- ARGV[2]  a format, in case there is none
--- ARGV[3]  an epoch, likewise
+-- KEYS[2]  <prefix>none, which never exists; eval in script.go says why
+-- ARGV[1]  the oldest format that the caller accepts, which an empty partition is given
+-- ARGV[2]  the newest
+-- ARGV[3]  an epoch for an empty partition
 --
 -- A script takes its own arguments in turn with arg(), and builds its keys from prefix.
 
 local meta = KEYS[1]
 local prefix = string.sub(meta, 1, -#'meta' - 1)
 
+local oldestFormat, newestFormat = tonumber(ARGV[1]), tonumber(ARGV[2])
 local format, epoch = unpack(redis.call('HMGET', meta, 'format', 'epoch'))
 if not format then
-  format, epoch = ARGV[2], ARGV[3]
-  redis.call('HSET', meta, 'format', format, 'epoch', epoch)
-elseif (tonumber(format) or math.huge) > tonumber(ARGV[1]) then
+  epoch = ARGV[3]
+  redis.call('HSET', meta, 'format', oldestFormat, 'epoch', epoch)
+elseif (tonumber(format) or 0) < oldestFormat or tonumber(format) > newestFormat then
   return redis.error_reply('FORMAT ' .. format)
 end
 

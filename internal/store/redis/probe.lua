@@ -1,57 +1,65 @@
 -- Shows that Redis takes writes, and decides whether a restart or a failover has lost pushes.
--- witness.go has the reasoning.
+-- rollback.go has the reasoning.
 --
 -- <prefix>witnesses  a hash of when each node last probed
--- <prefix>awaited    a hash of the nodes that have yet to probe since a restart
+-- <prefix>awaited    a hash of the nodes that have yet to probe in this life
+-- <prefix>meta       has these fields for it:
+--   life          the epoch, the server's run_id and its replication id
+--   run           the server's run_id alone
+--   serial        the count of pushes
+--   first_serial  the count that survived into this life
+--   witnessed     when any node last probed
+--   awaiting      1 while histories wait for the awaited nodes, until the time in deadline
+--   lost          when a loss was last declared; heads from before then count as having the tag in origin
+--   lost_life     the life in which no further loss of an earlier one is to be declared
 --
--- Arguments: the node's id, the life and the serial that Redis last confirmed to it, a new tag, how
+-- Arguments: the node's id, the life and the count that Redis last confirmed to it, a new tag, how
 --   long to wait for a node (ms)
--- Returns "format serial awaiting lost run_id used_memory maxmemory maxmemory_policy", then the life
+-- Returns "count awaiting lost run_id used_memory maxmemory maxmemory_policy", then the life
 
-local node, knownLife, knownSerial, tag, wait = arg(), arg(), tonumber(arg()), arg(), tonumber(arg())
-local witnesses, awaited = prefix .. 'witnesses', prefix .. 'awaited'
+local node, knownLife, knownPushes, tag, wait = arg(), arg(), tonumber(arg()), arg(), tonumber(arg())
+local nodes, awaited = prefix .. 'witnesses', prefix .. 'awaited'
 local text = info('server', 'replication', 'memory')
-local run = infoField(text, 'run_id')
-local life = epoch .. ' ' .. run .. ' ' .. infoField(text, 'master_replid')
+local server = infoField(text, 'run_id')
+local life = epoch .. ' ' .. server .. ' ' .. infoField(text, 'master_replid')
 
--- The time of the last probe is not in the field 'probed', which nodes of format 1 write.
-local lastLife, lastRun, serial, firstSerial, witnessed, lost, lostLife, deadline =
+local lastLife, lastServer, pushes, survivors, probedAt, lostAt, lostLife, deadline =
   unpack(redis.call('HMGET', meta, 'life', 'run', 'serial', 'first_serial', 'witnessed', 'lost', 'lost_life', 'deadline'))
-serial, firstSerial, witnessed = tonumber(serial or 0), tonumber(firstSerial or 0), tonumber(witnessed or now)
+pushes, survivors, probedAt = tonumber(pushes or 0), tonumber(survivors or 0), tonumber(probedAt or now)
 
 local declared = false
 local function declareLoss()
   -- Later than every head, even if this server's clock is behind the last one's.
-  local at = math.max(now, witnessed + 2000, tonumber(lost or 0) + 1)
-  serial = math.max(serial, knownSerial)
-  redis.call('HSET', meta, 'lost', digits(at), 'origin', tag, 'lost_life', life, 'serial', digits(serial))
+  local at = math.max(now, probedAt + 2000, tonumber(lostAt or 0) + 1)
+  pushes = math.max(pushes, knownPushes)
+  redis.call('HSET', meta, 'lost', digits(at), 'origin', tag, 'lost_life', life, 'serial', digits(pushes))
   redis.call('DEL', awaited)
   declared, lostLife = true, life
 end
 
--- A node that was silent while the others probed on had nothing confirmed near the end.
-local present, seen = {}, redis.call('HGETALL', witnesses)
+-- A node that had stopped probing well before the others cannot know of the last pushes, and is not waited for.
+local present, seen = {}, redis.call('HGETALL', nodes)
 for i = 1, #seen, 2 do
-  if tonumber(seen[i + 1]) >= witnessed - wait then present[#present + 1] = seen[i] else redis.call('HDEL', witnesses, seen[i]) end
+  if tonumber(seen[i + 1]) >= probedAt - wait then present[#present + 1] = seen[i] else redis.call('HDEL', nodes, seen[i]) end
 end
 
 if life ~= lastLife then
-  firstSerial, deadline = serial, now + wait
-  redis.call('HSET', meta, 'life', life, 'run', run, 'first_serial', digits(serial), 'deadline', digits(deadline))
-  -- A first life has no earlier one to have lost anything of. A later one may have the name of an
-  -- earlier one, if the slot has moved back.
+  survivors, deadline = pushes, now + wait
+  redis.call('HSET', meta, 'life', life, 'run', server, 'first_serial', digits(pushes), 'deadline', digits(deadline))
+  -- On a new Redis there is nothing to compare with. Otherwise the field is cleared, because a slot
+  -- that has moved back gives its life the name of an earlier one.
   lostLife = lastLife and '' or life
   redis.call('HSET', meta, 'lost_life', lostLife)
-  if lastLife and run ~= lastRun and run ~= '0' and lastRun ~= '0' then
+  if lastLife and server ~= lastServer and server ~= '0' and lastServer ~= '0' then
     for _, id in ipairs(present) do redis.call('HSET', awaited, id, 1) end
     if #present == 0 then declareLoss() end
   end
 end
 
 if knownLife == life then
-  if knownSerial > serial then declareLoss() end
+  if knownPushes > pushes then declareLoss() end
 elseif knownLife ~= '' and lostLife ~= life then
-  if string.match(knownLife, '^%d+') ~= epoch or knownSerial > firstSerial then declareLoss() end
+  if string.match(knownLife, '^%d+') ~= epoch or knownPushes > survivors then declareLoss() end
 end
 
 redis.call('HDEL', awaited, node)
@@ -61,11 +69,11 @@ if awaiting == 1 and now > tonumber(deadline) then
   awaiting = 0
 end
 redis.call('HSET', meta, 'witnessed', digits(now), 'awaiting', awaiting)
-redis.call('HSET', witnesses, node, digits(now))
+redis.call('HSET', nodes, node, digits(now))
 redis.call('XTRIM', prefix .. 'appends', 'MINID', digits(now - 20000))
 
 return {
-  string.format('%s %d %d %d %s %s %s %s', format, serial, awaiting, declared and 1 or 0, run,
+  string.format('%d %d %d %s %s %s %s', pushes, awaiting, declared and 1 or 0, server,
     infoField(text, 'used_memory'), infoField(text, 'maxmemory'), infoField(text, 'maxmemory_policy')),
   life,
 }

@@ -3,23 +3,26 @@
 package redis
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 	"golang.org/x/time/rate"
 
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
 )
 
-// redisTimeout leaves a caller the time to answer within five seconds.
-const redisTimeout = 3 * time.Second
+// callTimeout leaves a caller the time to answer within five seconds.
+const callTimeout = 3 * time.Second
 
-// A Store is the store of a cluster: its [store.Records], and with [Store.Histories] its histories.
+// A Store is the store of a cluster: its records, histories and timelines.
 type Store struct {
 	client     goredis.UniversalClient
 	partitions []*partition
@@ -27,6 +30,16 @@ type Store struct {
 	log        *slog.Logger
 	background *run.Group
 	damage     *store.Damage
+
+	nodeID string // names this node among those that check for a rollback
+
+	migrator       Migrator
+	migrated       atomic.Bool
+	firstMigration chan struct{} // closed by markMigrated
+	markMigrated   func()
+	// starting ends when the records' partition has been checked once, or a call would have timed out.
+	starting    context.Context
+	endStarting context.CancelFunc
 
 	healthMu sync.Mutex // keeps what is noted in the outage in order
 	outage   run.Outage
@@ -36,16 +49,19 @@ type Store struct {
 
 // Dial returns at once and connects when needed. Its error is only for a bad URL, and never quotes it.
 // The URL names a lone Redis, Sentinels or a Redis Cluster.
-func Dial(address, namespace string, log *slog.Logger) (*Store, error) {
-	client, err := newRedisClient(strings.TrimSpace(address))
+func Dial(address, namespace string, migrator Migrator, log *slog.Logger) (*Store, error) {
+	client, err := newClient(strings.TrimSpace(address))
 	if err != nil {
 		return nil, err
 	}
 	r := &Store{
 		client: client, log: log, background: run.NewGroup(), damage: store.NewDamage(log),
+		nodeID: model.NewID(), migrator: migrator, firstMigration: make(chan struct{}),
 		outage:      run.Outage{Log: log, Down: "redis is down", Back: "redis is back", Permanent: isRefusal},
 		infoWarning: rate.Sometimes{Interval: time.Minute}, evictionWarning: rate.Sometimes{Interval: time.Minute},
 	}
+	r.markMigrated = sync.OnceFunc(func() { close(r.firstMigration) })
+	r.starting, r.endStarting = context.WithTimeout(context.Background(), callTimeout)
 	for _, prefix := range r.prefixes(namespace) {
 		r.partitions = append(r.partitions, newPartition(r, prefix))
 	}
@@ -63,6 +79,7 @@ func (r *Store) isCluster() bool {
 
 // Close disconnects, which ends every call that is under way.
 func (r *Store) Close() {
+	r.endStarting()
 	r.background.StopAfter(func() {
 		var leaving sync.WaitGroup
 		for _, p := range r.partitions {

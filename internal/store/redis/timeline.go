@@ -10,29 +10,29 @@ import (
 
 var timelineScript = script("timeline")
 
-type redisTimelines struct {
-	*partition
-	limits store.TimelineLimits
+type timelines struct {
+	partition *partition
+	limits    store.TimelineLimits
 }
 
 // Timelines returns the cluster's timelines. They take at most a twentieth of Redis's maxmemory,
 // and less as Redis fills: from 80% on, Append adds nothing and only removes.
 func (r *Store) Timelines(limits store.TimelineLimits) store.Timelines {
-	return redisTimelines{r.records, limits}
+	return timelines{r.records, limits}
 }
 
-func (r redisTimelines) Append(ctx context.Context, entries []store.TimelineEntry) error {
+func (t timelines) Append(ctx context.Context, entries []store.TimelineEntry) error {
 	args := make([]any, 0, 5+2*len(entries))
-	args = append(args, r.limits.TTL.Milliseconds(), r.memory.spare(r.limits.Bytes), store.UserTimelineBytes, store.TimelineOverhead, store.TimelineEntryOverhead)
+	args = append(args, t.limits.TTL.Milliseconds(), t.partition.memory.spare(t.limits.Bytes), store.UserTimelineBytes, store.TimelineOverhead, store.TimelineEntryOverhead)
 	for _, e := range entries {
 		args = append(args, e.User, strconv.FormatInt(e.At.UnixMicro(), 10)+" "+e.Text)
 	}
-	_, err := r.run(ctx, timelineScript, args...)
+	_, err := t.partition.run(ctx, timelineScript, args...)
 	return err
 }
 
-func (r redisTimelines) Read(ctx context.Context, user string) ([]store.TimelineEntry, error) {
-	stored, err := r.redis.client.LRange(ctx, r.prefix+"timeline:"+user, 0, -1).Result()
+func (t timelines) Read(ctx context.Context, user string) ([]store.TimelineEntry, error) {
+	stored, err := t.partition.store.client.LRange(ctx, t.partition.prefix+"timeline:"+user, 0, -1).Result()
 	entries := make([]store.TimelineEntry, len(stored))
 	for i, text := range stored {
 		f := fields(text)

@@ -11,9 +11,6 @@ local overhead, entryOverhead = tonumber(arg()), tonumber(arg())
 local users, sizes = prefix .. 'timelines', prefix .. 'timeline-bytes'
 local maxRemovals = 1000 -- so that a call stays short when the limit has just dropped
 
--- Older nodes record nothing, so a timeline would mislead.
-if tonumber(format) < 2 then return {} end
-
 local function sizeOf(user) return tonumber(redis.call('HGET', sizes, user)) end
 local function isExpired(entry) return (tonumber(string.match(entry, '^%d+')) or 0) / 1000 < now - ttl end
 local total = sizeOf('') or 0

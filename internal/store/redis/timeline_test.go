@@ -40,7 +40,7 @@ func TestTimelinesTakeLittleOfRedisAndGiveWayWhenItFills(t *testing.T) {
 		testenv.Require(t, r.client.Set(t.Context(), fmt.Sprint("work", i), strings.Repeat("x", 100<<10), 0).Err())
 		testenv.Require(t, r.records.probe(t.Context()))
 	}
-	testenv.Require(t, r.Reserve(t.Context(), 1000))
+	testenv.Require(t, r.Records().Reserve(t.Context(), 1000))
 	storetest.Note(t, timelines, "late", 1)
 	if users := storetest.Must(r.client.ZCard(t.Context(), r.records.prefix+"timelines").Result()); users > 200 || len(storetest.Must(timelines.Read(t.Context(), "late"))) > 0 {
 		t.Errorf("%d timelines are left, or one was added", users)

@@ -29,21 +29,21 @@ const topologyAge = 2 * time.Second
 
 // CheckURL reports why [Dial] would refuse the URL. It sends no command, and quotes no password.
 func CheckURL(address string) error {
-	client, err := newRedisClient(address)
+	client, err := newClient(address)
 	if err != nil {
 		return err
 	}
 	return client.Close()
 }
 
-func newRedisClient(address string) (goredis.UniversalClient, error) {
+func newClient(address string) (goredis.UniversalClient, error) {
 	parsed, err := url.Parse(address)
 	// A raw / ? or # in a password can parse, as a host made of the password.
 	if err != nil || strings.Contains(parsed.Path+parsed.Fragment, "@") {
 		return nil, errRedisURL
 	}
 	query := parsed.Query()
-	for name, value := range map[string]string{"dial_timeout": "2s", "read_timeout": redisTimeout.String(), "pool_size": "24"} {
+	for name, value := range map[string]string{"dial_timeout": "2s", "read_timeout": callTimeout.String(), "pool_size": "24"} {
 		if !query.Has(name) {
 			query.Set(name, value)
 		}

@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -56,9 +57,6 @@ func Things(records store.Records) *store.Table[Thing] {
 		return []store.IndexEntry{{Index: "colour:" + v.Colour, Member: id}, store.Timed("time", v.At, id)}
 	}})
 }
-
-// NoIndexes puts a record in no index.
-func NoIndexes[T any](string, *T) []store.IndexEntry { return nil }
 
 // Put stores a thing, and notifies the table's followers.
 func Put(t *testing.T, table *store.Table[Thing], id string, value Thing) {
@@ -145,4 +143,12 @@ func WantNewer(t *testing.T, err error, says string) {
 	if err == nil || !strings.Contains(err.Error(), says) {
 		t.Fatalf("got %v", err)
 	}
+}
+
+// RaiseFormat is the least that a migrator does.
+func RaiseFormat(ctx context.Context, s store.Migratable) error {
+	if format, err := s.Format(ctx); err != nil || format == store.Format {
+		return err
+	}
+	return s.RaiseFormat(ctx)
 }

@@ -21,14 +21,14 @@ var commands = []string{
 	"XADD @journal * x x", "XREAD STREAMS @journal 0", "XRANGE @appends - +", "XREVRANGE @journal + -", "XTRIM @appends MINID 0",
 }
 
-var commandsScript = goredis.NewScript(luaFile("commands"))
+var commandsScript = goredis.NewScript(luaFile("acl"))
 
 var errDenied = errors.New("give its user what the manual's page on operations lists")
 
 // checkCommands proves that Redis allows every command. While it does not, nothing is read or
 // written: a node that could store a revocation and not hear of one would be worse than none.
 func (p *partition) checkCommands(ctx context.Context) error {
-	r := p.redis
+	r := p.store
 	args := []any{"INFO"}
 	for _, command := range commands {
 		args = append(args, strings.ReplaceAll(command, "@", p.prefix))
