@@ -8,45 +8,16 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/testenv"
-	"github.com/thump/thump/test/faults/load"
 	"github.com/thump/thump/test/faults/record"
 	"github.com/thump/thump/test/harness"
 )
-
-const (
-	releasedFormat, todaysFormat = "1", "2"
-
-	// leaseAndReap is longer than a dead node's lease lasts and the others then take to retire it.
-	leaseAndReap = 14 * time.Second
-)
-
-// format returns the namespace's format in Redis, which is empty until a node has written it.
-func (r *rig) format() string {
-	r.t.Helper()
-	return command(r.t, r.redis, "EVAL", "return redis.call('HGET', KEYS[1], 'format') or ''", 1, r.namespace+":meta").(string)
-}
-
-func (r *rig) awaitTodaysFormat() {
-	r.t.Helper()
-	harness.Eventually(r.t, "the format to be "+todaysFormat, func() bool { return r.format() == todaysFormat })
-}
-
-// runInReleasedFormat lets the load go on for a while, and fails if the format moves meanwhile.
-func (r *rig) runInReleasedFormat(d time.Duration) {
-	r.t.Helper()
-	for end := time.Now().Add(d); time.Now().Before(end); r.run(100 * time.Millisecond) {
-		if format := r.format(); format != "" && format != releasedFormat {
-			r.t.Fatalf("the format is %s while a released node lives", format)
-		}
-	}
-}
 
 // awaitNodeFormats waits until one of today's nodes lists exactly these formats, in the order of the nodes' names.
 func awaitNodeFormats(t *testing.T, n *node, formats ...string) {
@@ -72,104 +43,121 @@ func TestUpgradeIsNotNeededInAnEmptyNamespace(t *testing.T) {
 	}
 }
 
-func TestUpgradeOfEveryNodeComesBeforeWhatAReleasedNodeWouldGetWrong(t *testing.T) {
-	t.Parallel()
-	u := newUpgrade(t, setup{})
-	upgraded, released := u.nodes[0], u.nodes[1]
-	u.replace(upgraded)
-	awaitNodeFormats(t, upgraded, todaysFormat, releasedFormat)
-	bodies := []object{{"users": []int{1, 2}, "data": 0}, {"user": 1, "exclude": "someone", "data": 0}}
-	for _, body := range bodies {
-		if answer := upgraded.Post("/v1/pushes", body).Want(http.StatusServiceUnavailable).Body; !strings.Contains(string(answer), released.door.Name) {
-			t.Errorf("the answer to %v does not name the node to upgrade: %s", body, answer)
-		}
+// wantIdle checks that a node is not ready, takes no write, and is no consumer beside the rig's nodes.
+func (u *upgrade) wantIdle(n *harness.Node, consumers int) {
+	u.t.Helper()
+	n.Get("/healthz").Want(http.StatusOK)
+	n.Get("/readyz").Want(http.StatusServiceUnavailable)
+	n.Post("/v1/pushes", object{"channel": quiet, "data": 0}).Want(http.StatusServiceUnavailable)
+	n.Post("/v1/pushes", object{"channel": quiet, "data": 0, "volatile": true}).Want(http.StatusServiceUnavailable)
+	n.Post("/v1/tasks", object{"user": "ann", "data": 0}).Want(http.StatusServiceUnavailable)
+	if now := u.consumers(); now != consumers {
+		u.t.Errorf("the queues had %d consumers, and now have %d", consumers, now)
 	}
-
-	u.replace(released)
-	for _, body := range bodies {
-		harness.Eventually(t, fmt.Sprint(body, " to be accepted"), func() bool { return upgraded.Post("/v1/pushes", body).Status == http.StatusOK })
-	}
-	u.finish(upgraded)
 }
 
-func TestUpgradeWaitsForAReleasedNodeThroughFaultsOfRedis(t *testing.T) {
+func (u *upgrade) consumers() int {
+	return u.queue("tasks").Consumers + u.queue("push").Consumers + u.queue("schedule").Consumers
+}
+
+// runInFirstFormat lets the load go on for longer than a waiting node needs to see that no lease holds.
+func (u *upgrade) runInFirstFormat() {
+	u.t.Helper()
+	for end := time.Now().Add(2 * run.Timers.LeaseGrace); time.Now().Before(end); u.run(100 * time.Millisecond) {
+		if format := u.format(); format != "" && format != firstRelease.format {
+			u.t.Fatalf("the format is %s while a node of the first release lives", format)
+		}
+	}
+}
+
+func TestUpgradeWaitsUntilTheLastOlderNodeHasGone(t *testing.T) {
 	t.Parallel()
-	for name, harm := range map[string]func(r *rig, released *node){
-		// Today's node is the first to find Redis empty.
-		"flushed": func(r *rig, released *node) {
-			thaw := timersAtRisk(freeze)(r, released)
+	u := newUpgrade(t, firstRelease, setup{})
+	u.prepare(u.nodes[0], storedCases)
+	consumers, waiting := u.consumers(), u.launch(u.next)
+	waiting.AwaitLog("waiting for older nodes to stop")
+	waiting.AwaitLog("node1 (version")
+	waiting.AwaitLog("node2 (version")
+	u.wantIdle(waiting, consumers)
+
+	startFirst := u.stop(u.nodes[0])
+	u.runInFirstFormat()
+	waiting.Get("/readyz").Want(http.StatusServiceUnavailable)
+	if keys := command(t, u.redis, "EXISTS", u.namespace+":witnesses", u.namespace+":record:migration:task-version-2"); keys != int64(0) {
+		t.Error("the waiting node has written to Redis")
+	}
+
+	// The last one dies, and so leaves its lease behind.
+	last := u.nodes[1]
+	u.wantNothingInvalid(last)
+	begin, end := u.rec.Now(), u.outage(last.door.Name)
+	last.Kill()
+	waiting.AwaitReady()
+	startFirst()
+	last.Binary = u.next
+	last.Restart()
+	end()
+	waiting.Stop()
+	u.lost(record.Loss{Of: record.TaskTimers, Begin: begin})
+	u.wantResumesAndNoReset(u.finish(last))
+}
+
+func TestUpgradeWaitsForAnOlderNodeThroughFaultsOfRedis(t *testing.T) {
+	t.Parallel()
+	// In each, the waiting node is the first to reach Redis afterwards.
+	for name, harm := range map[string]func(r *rig, older *node){
+		"flushed": func(r *rig, older *node) {
+			thaw := timersAtRisk(freeze)(r, older)
 			flushRedis(r, nil)
-			r.runInReleasedFormat(2500 * time.Millisecond)
+			r.run(time.Second)
 			thaw()
 		},
-		// Every lease has run out when it is back, and the released node is the first to find it.
-		"restarted": func(r *rig, _ *node) {
-			start, upgraded := timersAtRisk(stopRedis)(r, nil), r.nodes[0]
-			r.run(9 * time.Second)
-			thaw := timersAtRisk(freeze)(r, upgraded)
+		"restarted after every lease has run out": func(r *rig, older *node) {
+			start := timersAtRisk(stopRedis)(r, nil)
+			r.run(run.Timers.Lease)
+			thaw := timersAtRisk(freeze)(r, older)
 			start()
-			r.run(1500 * time.Millisecond)
+			r.run(time.Second)
 			thaw()
-			upgraded.AwaitLog("redis is back")
-			if strings.Contains(upgraded.Log(), "may have lost pushes") {
-				r.t.Error("a restart that lost nothing was taken for a loss")
-			}
-		},
-		"restarted empty": func(r *rig, _ *node) {
-			begin := r.rec.Now()
-			r.redis.Kill()
-			r.run(2 * time.Second)
-			testenv.Require(r.t, r.redis.Start())
-			r.lost(record.Loss{Of: allOfRedis | record.TaskTimers, Begin: begin})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u := newUpgrade(t, setup{})
-			upgraded, released := u.nodes[0], u.nodes[1]
-			u.replace(upgraded)
-			awaitNodeFormats(t, upgraded, todaysFormat, releasedFormat)
-
-			harm(u.rig, released)
-			u.runInReleasedFormat(leaseAndReap)
+			u := newUpgrade(t, firstRelease, setup{nodes: 1})
+			waiting := u.launch(u.next)
+			waiting.AwaitLog("waiting for older nodes to stop")
+			harm(u.rig, u.nodes[0])
+			u.runInFirstFormat()
 			u.awaitService()
-			awaitNodeFormats(t, upgraded, todaysFormat, releasedFormat)
 
-			u.replace(released)
-			u.awaitTodaysFormat()
-			u.finish(upgraded)
+			u.replace(u.nodes[0])
+			waiting.AwaitReady()
+			waiting.Stop()
+			u.finish(u.nodes[0])
 		})
 	}
 }
 
-func TestUpgradedClusterIsRefusedByAReleasedNodeAndLosesNothing(t *testing.T) {
+func TestUpgradedClusterIsRefusedByTheFirstReleaseAndLosesNothing(t *testing.T) {
 	t.Parallel()
-	u := newUpgrade(t, setup{})
-	for _, n := range u.nodes {
-		u.replace(n)
-	}
-	u.awaitTodaysFormat()
+	u := newUpgrade(t, firstRelease, setup{nodes: 1})
+	u.replace(u.nodes[0])
 	u.prepare(u.nodes[0], storedCases)
-
-	cluster := harness.NewClusterOn(t, u.rabbit.URL, u.redis.URL, "--retry-interval="+load.RetryInterval.String(),
-		"--webhook-url="+u.webhook.URL, "--webhook-secret="+webhookSecret)
-	cluster.Binary, cluster.Namespace = u.released, u.namespace
-	returned := cluster.Launch()
+	returned := u.launch(firstRelease.binary(t))
 	returned.AwaitLog("has format " + todaysFormat)
 	u.run(3 * time.Second)
 
 	// Now it is the only node that RabbitMQ can give a message to.
-	startFirst, startSecond := u.stop(u.nodes[0]), u.stop(u.nodes[1])
+	start := u.stop(u.nodes[0])
 	u.prepare(u.nodes[0], unreadCases)
 	returned.Post("/v1/pushes", object{"channel": quiet, "data": 0}).Want(http.StatusServiceUnavailable)
 	returned.Post("/v1/tasks", object{"user": "ann", "data": 0}).Want(http.StatusServiceUnavailable)
 	u.run(3 * time.Second)
-	startFirst()
-	startSecond()
+	start()
 	u.run(2 * time.Second)
 
 	returned.Get("/readyz").Want(http.StatusServiceUnavailable)
-	awaitNodeFormats(t, u.nodes[0], todaysFormat, todaysFormat)
+	awaitNodeFormats(t, u.nodes[0], todaysFormat)
 	returned.Stop()
 	if format := u.format(); format != todaysFormat {
 		t.Errorf("the format went back to %s", format)
@@ -178,11 +166,27 @@ func TestUpgradedClusterIsRefusedByAReleasedNodeAndLosesNothing(t *testing.T) {
 	u.finish(u.nodes[0])
 }
 
+func TestUpgradeToANewerFormatShutsTodaysNodeOut(t *testing.T) {
+	t.Parallel()
+	u := &upgrade{rig: newRig(t, setup{nodes: 1})}
+	u.nodes[0].Stop()
+	harness.Eventually(t, "the consumers to be gone", func() bool { return u.consumers() == 0 })
+	command(t, u.redis, "HSET", u.namespace+":meta", "format", 99)
+	u.enqueue("push", message(object{"channel": quiet, "data": 0}))
+
+	refused := u.launch(harness.Binary(t))
+	refused.AwaitLog("has format 99")
+	u.wantIdle(refused, 0)
+	if format, unread := u.format(), u.queue("push").Messages; format != "99" || unread != 1 {
+		t.Errorf("the format is %s, and %d pushes are unread", format, unread)
+	}
+}
+
 // discardSetAsideTasks takes from the invalid queue the task messages that a released node could
 // not read. Their tasks must run from Redis. Anything else there is a fault.
 func (u *upgrade) discardSetAsideTasks() {
 	u.withChannel(func(channel *amqp.Channel) {
-		for range u.waiting("invalid") {
+		for range u.queue("invalid").Messages {
 			message, _, err := channel.Get(u.namespace+".invalid", true)
 			testenv.Require(u.t, err)
 			if !bytes.HasPrefix(message.Body, []byte(`{"format":2,`)) {
@@ -192,9 +196,9 @@ func (u *upgrade) discardSetAsideTasks() {
 	})
 }
 
-func TestUpgradedDataDirectoryIsRefusedByTheRelease(t *testing.T) {
+func TestUpgradedDataDirectoryIsRefusedByTheFirstRelease(t *testing.T) {
 	t.Parallel()
-	single, released := harness.NewSingle(t), releasedBinary(t)
+	single, released := harness.NewSingle(t), firstRelease.binary(t)
 	single.Binary = released
 	n := single.Start()
 	n.Post("/v1/tasks", keptTask).Want(http.StatusAccepted)

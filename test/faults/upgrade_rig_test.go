@@ -18,26 +18,46 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/thump/thump/internal/testenv"
+	"github.com/thump/thump/test/faults/load"
 	"github.com/thump/thump/test/faults/record"
 	"github.com/thump/thump/test/harness"
 )
 
-// releasedBinary returns the path of the released commit's thump.
-func releasedBinary(t *testing.T) string {
+// A release is a commit whose data today's binary must open.
+type release struct{ commit, format string }
+
+var (
+	firstRelease = release{"70b9fa2", "1"}
+	lastRelease  = release{"e9578fe", "2"}
+)
+
+const todaysFormat = "2"
+
+func (r release) binary(t *testing.T) string {
 	t.Helper()
-	script := exec.Command(filepath.Join(harness.Root(t), "scripts", "released.sh"))
+	script := exec.Command(filepath.Join(harness.Root(t), "scripts", "released.sh"), r.commit)
 	script.Stderr = os.Stderr
 	dir, err := script.Output()
 	testenv.Require(t, err)
 	return filepath.Join(strings.TrimSpace(string(dir)), "thump")
 }
 
-// An upgrade is a rig under load whose nodes start as the release, and the cases that wait to be checked on it.
+func eachRelease(t *testing.T, test func(*testing.T, release)) {
+	t.Parallel()
+	for _, r := range []release{firstRelease, lastRelease} {
+		t.Run("format "+r.format, func(t *testing.T) {
+			t.Parallel()
+			test(t, r)
+		})
+	}
+}
+
+// An upgrade is a rig under load whose nodes start as a release, and the cases that wait to be checked on it.
 type upgrade struct {
 	*rig
-	released, today string // the binaries
-	events          *caseEvents
-	checks          []namedCheck
+	next   string // the binary that replaces a node: today's, unless a test takes a step in between
+	events *caseEvents
+	checks []namedCheck
 }
 
 type namedCheck struct {
@@ -45,13 +65,44 @@ type namedCheck struct {
 	check check
 }
 
-func newUpgrade(t *testing.T, s setup) *upgrade {
+func newUpgrade(t *testing.T, from release, s setup) *upgrade {
 	t.Helper()
-	u := &upgrade{released: releasedBinary(t), today: harness.Binary(t), events: new(caseEvents)}
-	s.binary, s.webhook, s.load.FormatOne = u.released, u.events.intercept, true
+	u := &upgrade{next: harness.Binary(t), events: new(caseEvents)}
+	s.binary, s.webhook, s.load.FormatOne, s.untimed = from.binary(t), u.events.intercept, from == firstRelease, true
 	u.rig = newRig(t, s)
 	u.load.Start()
 	return u
+}
+
+// passThrough replaces each node with one of the last release, and waits until that has raised the
+// format. Its tasks from before keep version 1.
+func (u *upgrade) passThrough() {
+	u.t.Helper()
+	u.next = lastRelease.binary(u.t)
+	for _, n := range u.nodes {
+		u.replace(n)
+	}
+	if !u.single() {
+		harness.Eventually(u.t, "the format to be raised", func() bool { return u.format() == lastRelease.format })
+	}
+	u.next = harness.Binary(u.t)
+}
+
+// launch starts one more node, which gets none of the load, and waits only until it listens.
+func (u *upgrade) launch(binary string) *harness.Node {
+	u.t.Helper()
+	cluster := harness.NewClusterOn(u.t, u.rabbit.URL, u.redis.URL, "--retry-interval="+load.RetryInterval.String(),
+		"--webhook-url="+u.webhook.URL, "--webhook-secret="+webhookSecret)
+	cluster.Binary, cluster.Namespace = binary, u.namespace
+	n := cluster.Launch()
+	n.AwaitLog("listening")
+	return n
+}
+
+// format returns the namespace's format in Redis, which is empty until a node has written it.
+func (r *rig) format() string {
+	r.t.Helper()
+	return command(r.t, r.redis, "EVAL", "return redis.call('HGET', KEYS[1], 'format') or ''", 1, r.namespace+":meta").(string)
 }
 
 func (u *upgrade) single() bool { return u.rabbit == nil }
@@ -81,21 +132,21 @@ func (u *upgrade) finish(n *node) record.Report {
 		u.wantNothingInvalid(n)
 	}
 	if !u.single() {
-		if invalid := u.waiting("invalid"); invalid > 0 {
+		if invalid := u.queue("invalid").Messages; invalid > 0 {
 			u.t.Errorf("%d messages were moved to the invalid queue", invalid)
 		}
 	}
 	return report
 }
 
-// stop ends a node in good order, and returns what starts today's binary in its place.
-func (u *upgrade) stop(n *node) (startToday func()) {
+// stop ends a node in good order, and returns what starts the next binary in its place.
+func (u *upgrade) stop(n *node) (startNext func()) {
 	u.t.Helper()
 	u.wantNothingInvalid(n)
 	begin, end := u.rec.Now(), u.outage(n.door.Name)
 	n.Stop()
 	return func() {
-		n.Binary = u.today
+		n.Binary = u.next
 		n.Restart()
 		end()
 		if u.single() {
@@ -131,15 +182,15 @@ func (u *upgrade) withChannel(use func(*amqp.Channel)) {
 	use(channel)
 }
 
-// waiting returns how many messages in one of the namespace's queues no consumer has.
-func (u *upgrade) waiting(queue string) (messages int) {
+// queue returns how one of the namespace's queues stands. Its Messages are those that no consumer has.
+func (u *upgrade) queue(name string) (state amqp.Queue) {
 	u.t.Helper()
 	u.withChannel(func(channel *amqp.Channel) {
-		state, err := channel.QueueDeclarePassive(u.namespace+"."+queue, true, false, false, false, nil)
+		var err error
+		state, err = channel.QueueDeclarePassive(u.namespace+"."+name, true, false, false, false, nil)
 		testenv.Require(u.t, err)
-		messages = state.Messages
 	})
-	return messages
+	return state
 }
 
 // enqueue publishes as a backend does, and returns once RabbitMQ has confirmed every message.

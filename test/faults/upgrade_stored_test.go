@@ -10,7 +10,7 @@ import (
 	"github.com/thump/thump/test/harness"
 )
 
-// storedCases are what the release keeps in its data directory, or in Redis and RabbitMQ.
+// storedCases are what a release keeps in its data directory, or in Redis and RabbitMQ.
 // Every upgrade test runs them all.
 var storedCases = []upgradeCase{
 	{name: "finished tasks", prepare: finishedTasks},

@@ -16,16 +16,26 @@ import (
 )
 
 func TestUpgradeOfADataDirectory(t *testing.T) {
-	t.Parallel()
-	u := newUpgrade(t, setup{single: true})
-	n := u.nodes[0]
-	u.prepare(n, storedCases)
-	u.replace(n)
-	u.finish(n)
+	eachRelease(t, func(t *testing.T, from release) {
+		u := newUpgrade(t, from, setup{single: true})
+		u.prepare(u.nodes[0], storedCases)
+		u.replace(u.nodes[0])
+		u.finish(u.nodes[0])
+	})
 }
 
-func TestUpgradeKeepsGeneratedSecrets(t *testing.T) {
+func TestUpgradeOfADataDirectoryThatBothReleasesHaveWritten(t *testing.T) {
 	t.Parallel()
+	u := newUpgrade(t, firstRelease, setup{single: true})
+	u.prepare(u.nodes[0], storedCases)
+	u.passThrough()
+	u.replace(u.nodes[0])
+	u.finish(u.nodes[0])
+}
+
+func TestUpgradeKeepsGeneratedSecrets(t *testing.T) { eachRelease(t, keepGeneratedSecrets) }
+
+func keepGeneratedSecrets(t *testing.T, from release) {
 	dataDir := t.TempDir()
 	// The harness's nodes are given their secrets, so these are started here.
 	serve := func(binary string) (*testenv.Process, harness.Endpoint) {
@@ -44,7 +54,7 @@ func TestUpgradeKeepsGeneratedSecrets(t *testing.T) {
 		return process, node
 	}
 
-	process, released := serve(releasedBinary(t))
+	process, released := serve(from.binary(t))
 	var secrets struct {
 		APIKey string `json:"api_key"`
 	}
@@ -65,13 +75,34 @@ func TestUpgradeKeepsGeneratedSecrets(t *testing.T) {
 
 func TestUpgradeNodeByNode(t *testing.T) {
 	t.Parallel()
-	u := newUpgrade(t, setup{nodes: 3})
+	u := newUpgrade(t, lastRelease, setup{nodes: 3})
 	u.prepare(u.nodes[0], storedCases)
+	u.roll()
+}
+
+func TestUpgradeNodeByNodeWithTasksOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	u := newUpgrade(t, firstRelease, setup{nodes: 3})
+	u.prepare(u.nodes[0], storedCases)
+	u.passThrough()
+	u.roll()
+}
+
+func TestUpgradeNodeByNodeOnARedisCluster(t *testing.T) {
+	t.Parallel()
+	u := newUpgrade(t, lastRelease, setup{nodes: 3, redisURL: testenv.SharedRedisCluster(t)})
+	u.prepare(u.nodes[0], storedCases)
+	u.roll()
+}
+
+// roll replaces three nodes of the last release one by one, and finishes.
+func (u *upgrade) roll() {
+	u.t.Helper()
 	for _, n := range u.nodes[:2] {
 		u.replace(n)
-		u.runInReleasedFormat(4 * time.Second) // each release runs tasks that the other wrote
+		u.run(4 * time.Second) // each release runs tasks that the other wrote
 	}
-	awaitNodeFormats(t, u.nodes[0], todaysFormat, todaysFormat, releasedFormat)
+	awaitNodeFormats(u.t, u.nodes[0], todaysFormat, todaysFormat, lastRelease.format)
 
 	// The node that has run longest reads what backends publish. This one dies with messages unacknowledged.
 	last := u.nodes[2]
@@ -81,35 +112,53 @@ func TestUpgradeNodeByNode(t *testing.T) {
 	u.prepare(last, unreadCases)
 	u.wantUnread()
 	last.Kill()
-	last.Binary = u.today
+	last.Binary = u.next
 	last.Restart()
 	end()
 	u.lost(record.Loss{Of: record.TaskTimers, Begin: begin})
-	u.awaitTodaysFormat()
+	u.wantResumesAndNoReset(u.finish(last))
+}
 
-	if report := u.finish(last); report.Resumes == 0 {
-		t.Error("no client resumed from a cursor")
+func TestUpgradeNodeByNodeCanBeTakenBack(t *testing.T) {
+	t.Parallel()
+	u := newUpgrade(t, lastRelease, setup{})
+	for _, n := range u.nodes {
+		u.replace(n)
 	}
+	u.prepare(u.nodes[0], storedCases)
+	u.next = lastRelease.binary(t)
+	for _, n := range u.nodes {
+		u.replace(n)
+	}
+	u.wantResumesAndNoReset(u.finish(u.nodes[0]))
 }
 
 func TestUpgradeAfterAFullStop(t *testing.T) {
-	t.Parallel()
-	u := newUpgrade(t, setup{})
-	u.prepare(u.nodes[0], storedCases)
-	startFirst, startSecond := u.stop(u.nodes[0]), u.stop(u.nodes[1])
-	u.prepare(u.nodes[0], unreadCases)
-	u.run(2 * time.Second) // the requeue queue and the short delays run out
-	u.wantUnread()
-	startFirst()
-	startSecond()
-	u.awaitTodaysFormat()
-	u.finish(u.nodes[0])
+	eachRelease(t, func(t *testing.T, from release) {
+		u := newUpgrade(t, from, setup{})
+		u.prepare(u.nodes[0], storedCases)
+		startFirst, startSecond := u.stop(u.nodes[0]), u.stop(u.nodes[1])
+		u.prepare(u.nodes[0], unreadCases)
+		u.run(2 * time.Second) // the requeue queue and the short delays run out
+		u.wantUnread()
+		startFirst()
+		startSecond()
+		awaitNodeFormats(t, u.nodes[0], todaysFormat, todaysFormat)
+		u.wantResumesAndNoReset(u.finish(u.nodes[0]))
+	})
+}
+
+func (u *upgrade) wantResumesAndNoReset(report record.Report) {
+	u.t.Helper()
+	if report.Resumes == 0 || report.Resets > 0 {
+		u.t.Errorf("%d subscriptions were resumed, and there were %d resets", report.Resumes, report.Resets)
+	}
 }
 
 // wantUnread guards the tests themselves, which prove little if some node took the messages at once.
 func (u *upgrade) wantUnread() {
 	u.t.Helper()
-	if u.waiting("push") == 0 {
+	if u.queue("push").Messages == 0 {
 		u.t.Fatal("no push was left unread")
 	}
 }
