@@ -46,7 +46,8 @@ export function resume(client, { onReset = warn } = {}) {
     if (!channel) return;
     const place = places.get(channel);
     if (event === "pusher_internal:thump_cursor") {
-      places.set(channel, { subscription: pusher.channel(channel), cursor: data.cursor });
+      const subscription = pusher.channel(channel); // none if the page has just left
+      if (subscription) places.set(channel, { subscription, cursor: data.cursor });
     } else if (!place) {
       return;
     } else if (event === "pusher_internal:thump_reset") {

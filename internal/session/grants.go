@@ -6,7 +6,6 @@ import (
 
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/session/auth"
-	"github.com/thump/thump/internal/session/control"
 )
 
 // A Grant lets a session subscribe to one channel. It has an identity of its own, which need not
@@ -20,20 +19,15 @@ type Grant struct {
 	Presence bool
 	// Open says that the channel needs no token of its own, so that no removal can refuse it.
 	Open bool
-	// IssuedAt is the iat of the newest token that grants the channel.
-	IssuedAt time.Time
+	// Signed says that a signature grants the channel, and no token. See signature.go.
+	Signed bool
+	// User, if the signature names one, is the member as backends name them in a revocation.
+	User string
 	// Sender, unless it is empty, lets the client publish to the channel under this name, whatever its tokens say.
 	Sender string
 
 	channelToken *auth.Claims
-}
-
-// checkRemoval says why the user's removal from the channel still counts against the grant.
-func (g *Grant) checkRemoval(removal control.Revocation) error {
-	if !g.Open && removal.Refuses(g.IssuedAt) {
-		return model.Forbidden.Errorf("the backend removed this user from %q; a grant needs an iat after that", model.Excerpt(g.Channel))
-	}
-	return nil
+	issuedAt     time.Time // the iat of the newest token that grants the channel
 }
 
 // isBuiltIn reports whether the channel comes with signing in.
@@ -90,7 +84,7 @@ func (s *Session) grantLocked(channel string, channelToken *auth.Claims) (Grant,
 	policy := &s.manager.Policy
 	grant := Grant{Channel: channel, Target: model.Target(channel), Member: model.Member{User: s.user}, Presence: policy.isPresence(channel)}
 	if channelToken != nil && time.Now().Before(channelToken.ExpiresAt) {
-		grant.channelToken, grant.IssuedAt = channelToken, channelToken.IssuedAt
+		grant.channelToken, grant.issuedAt = channelToken, channelToken.IssuedAt
 	}
 	switch {
 	case policy.IsPublic(channel), s.user != "" && isBuiltIn(channel):
@@ -113,8 +107,8 @@ func (s *Session) grantLocked(channel string, channelToken *auth.Claims) (Grant,
 	if !byToken && grant.channelToken == nil {
 		return Grant{}, model.Forbidden.Errorf("%q is not in the token's channels claim or in --public-channels; grant it there, or with a channel token", model.Excerpt(channel))
 	}
-	if byToken && s.claims.IssuedAt.After(grant.IssuedAt) {
-		grant.IssuedAt = s.claims.IssuedAt
+	if byToken && s.claims.IssuedAt.After(grant.issuedAt) {
+		grant.issuedAt = s.claims.IssuedAt
 	}
 	return grant, nil
 }
@@ -123,7 +117,7 @@ func (s *Session) grantLocked(channel string, channelToken *auth.Claims) (Grant,
 func (s *Session) reviewGrantsLocked(reason Reason) {
 	for _, sub := range slices.Clone(s.subscriptions) {
 		grant, err := s.grantLocked(sub.channel, sub.channelToken)
-		if err != nil || grant.checkRemoval(sub.removal) != nil {
+		if err != nil || s.refusalLocked(grant, sub.removal) != nil {
 			s.dropLocked(sub, reason)
 		} else {
 			sub.channelToken = grant.channelToken

@@ -20,7 +20,7 @@ func (s *Session) SignIn(token string) bool {
 	claims, err := s.manager.Tokens.Verify(s.ctx, token)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.named.Store(&claims.User)
+	s.timelineUser.Store(&claims.User)
 	switch {
 	case errors.Is(err, auth.ErrExpired):
 		return s.refuseToken(TokenExpired, err)
@@ -33,40 +33,49 @@ func (s *Session) SignIn(token string) bool {
 	case model.AppPrefix(claims.User) != "":
 		return s.refuseToken(BadToken, errReservedUser)
 	}
-	s.claims = &claims
-	return s.enterLocked(claims.User, claims.IssuedAt)
+	return s.admitLocked(&claims)
 }
 
-// SignInAs is SignIn for a user whom the dialect has verified. It may follow subscriptions.
-func (s *Session) SignInAs(user string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.named.Store(&user)
-	return s.enterLocked(user, time.Now())
-}
-
-func (s *Session) enterLocked(user string, issuedAt time.Time) bool {
-	s.user = user
-	// Register first, so that a revocation that the read misses finds this session.
-	if !s.transient {
-		s.manager.registerUser(s)
-	}
-	revocations, err := s.manager.Revocations.Get(s.ctx, s.user, "")
+// admitLocked lets the user of a valid token in, unless the token is revoked.
+func (s *Session) admitLocked(claims *auth.Claims) bool {
+	s.claims, s.user = claims, claims.User
+	s.addUserLocked(s.user)
+	revocations, _, err := s.manager.Revocations.read(s.ctx, []string{s.user}, wholeUser)
 	if err != nil {
-		s.conn.Close(TryAgain, "the token cannot be checked just now")
+		s.conn.Close(TryAgain, errUnchecked.Error())
 		return false
 	}
-	s.revocation = revocations[0]
-	if s.revocation.Refuses(issuedAt) {
+	s.revocation = revocations[wholeUser]
+	if s.revocation.Refuses(claims.IssuedAt) {
 		return s.refuseToken(BadToken, errRevoked)
 	}
-	if s.transient {
-		return true
+	if !s.transient {
+		s.goOnlineLocked()
+		s.scheduleExpiryLocked()
 	}
-	s.signedIn = true
-	s.manager.Tracker.Enter(s.ctx, s.user)
-	s.scheduleExpiryLocked()
 	return true
+}
+
+// addUserLocked comes before the user's revocations are read, so that one which the read misses finds this session.
+func (s *Session) addUserLocked(user string) {
+	link := &userLink{session: s, user: user}
+	s.users = append(s.users, link)
+	if !s.transient {
+		s.manager.link(link)
+	}
+}
+
+func (s *Session) userNamesLocked() []string {
+	names := make([]string, len(s.users))
+	for i, link := range s.users {
+		names[i] = link.user
+	}
+	return names
+}
+
+func (s *Session) goOnlineLocked() {
+	s.online = true
+	s.manager.Tracker.Enter(s.ctx, s.user)
 }
 
 func (s *Session) refuseToken(cause Cause, err error) (signedIn bool) {
@@ -108,7 +117,7 @@ func (s *Session) Refresh(token string, confirm func()) (err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if open, err := s.applyRevocationsLocked(s.ctx); err != nil || !open {
+	if open, err := s.recheckLocked(s.ctx); err != nil || !open {
 		return err
 	}
 	s.claims = claims

@@ -1,6 +1,6 @@
 // Package session is the core that every dialect shares: who a connection is, what it may
-// subscribe to, and when that ends. It knows no frame, close code or HTTP request. Order, presence
-// and tasks are other packages' business.
+// subscribe to, and when that ends, by expiry or by a backend's revocation. It knows no frame, close
+// code or HTTP request. Order, presence and tasks are other packages' business.
 //
 // Locks are taken in the order Session.mu, then those of stream and presence, Manager.mu, and the hub's.
 package session
@@ -18,7 +18,6 @@ import (
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/session/auth"
-	"github.com/thump/thump/internal/session/control"
 	"github.com/thump/thump/internal/session/timeline"
 	"github.com/thump/thump/internal/task"
 )
@@ -42,7 +41,7 @@ type Policy struct {
 type Config struct {
 	Policy
 	Tokens      *auth.Tokens
-	Revocations *control.Revocations
+	Revocations *Revocations
 	Streams     *stream.Streams
 	Tracker     *presence.Tracker
 	Tasks       *task.Tasks
@@ -62,14 +61,14 @@ type Manager struct {
 
 	mu     sync.RWMutex
 	all    map[*Session]struct{}
-	byUser map[string][]*Session
+	byUser map[string][]*userLink
 }
 
 // NewManager returns a manager with no sessions yet. Close their connections first, and then call Close.
 func NewManager(config Config) *Manager {
-	m := &Manager{Config: config, background: run.NewGroup(), resend: run.NewSignal(), all: map[*Session]struct{}{}, byUser: map[string][]*Session{}}
+	m := &Manager{Config: config, background: run.NewGroup(), resend: run.NewSignal(), all: map[*Session]struct{}{}, byUser: map[string][]*userLink{}}
 	m.senders.limits = map[sender]senderLimits{}
-	m.background.Go(func(ctx context.Context) { m.Revocations.Follow(ctx, m.applyRevocations) })
+	m.background.Go(func(ctx context.Context) { m.Revocations.follow(ctx, m.applyRevocations) })
 	m.background.Go(m.resendTasks)
 	return m
 }
@@ -115,29 +114,35 @@ func (m *Manager) register(s *Session) {
 	m.all[s] = struct{}{}
 }
 
-func (m *Manager) registerUser(s *Session) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s.userIndex = len(m.byUser[s.user])
-	m.byUser[s.user] = append(m.byUser[s.user], s)
+// A userLink is a session's place among those of one user.
+type userLink struct {
+	session *Session
+	user    string
+	index   int // in Manager.byUser, and under Manager.mu
 }
 
+func (m *Manager) link(l *userLink) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	l.index = len(m.byUser[l.user])
+	m.byUser[l.user] = append(m.byUser[l.user], l)
+}
+
+// unregister needs the session's lock to be held.
 func (m *Manager) unregister(s *Session) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.all, s)
-	if s.user == "" {
-		return
-	}
-	sessions := m.byUser[s.user]
-	last := len(sessions) - 1
-	sessions[last].userIndex = s.userIndex
-	sessions[s.userIndex] = sessions[last]
-	sessions[last] = nil
-	if last == 0 {
-		delete(m.byUser, s.user)
-	} else {
-		m.byUser[s.user] = sessions[:last]
+	for _, l := range s.users {
+		links := m.byUser[l.user]
+		last := len(links) - 1
+		links[last].index = l.index
+		links[l.index], links[last] = links[last], nil
+		if last == 0 {
+			delete(m.byUser, l.user)
+		} else {
+			m.byUser[l.user] = links[:last]
+		}
 	}
 }
 
@@ -145,8 +150,8 @@ func (m *Manager) unregister(s *Session) {
 func (m *Manager) eachOf(user string, visit func(*Session)) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for _, s := range m.byUser[user] {
-		visit(s)
+	for _, l := range m.byUser[user] {
+		visit(l.session)
 	}
 }
 

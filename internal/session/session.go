@@ -11,7 +11,6 @@ import (
 	"github.com/thump/thump/internal/channel/fanout"
 	"github.com/thump/thump/internal/channel/presence"
 	"github.com/thump/thump/internal/session/auth"
-	"github.com/thump/thump/internal/session/control"
 	"github.com/thump/thump/internal/session/timeline"
 )
 
@@ -23,11 +22,11 @@ type Session struct {
 	client    *fanout.Client
 	ctx       context.Context // ends when the connection does
 	cancel    context.CancelFunc
+	openedAt  time.Time
 	transient bool // see Manager.Transient
 
-	user      string                 // set once, by SignIn and under mu
-	named     atomic.Pointer[string] // whose timeline this is: the user, even of a token that was refused
-	userIndex int                    // in Manager.byUser, and under Manager.mu
+	user         string                 // who has signed in; set once, under mu
+	timelineUser atomic.Pointer[string] // the user, or the one whom a refused token names
 
 	takesTasks atomic.Bool
 	takesEnds  atomic.Bool
@@ -40,13 +39,15 @@ type Session struct {
 	answering chan struct{} // a token for each ack or nack that is being stored
 
 	mu            lock
-	claims        *auth.Claims       // nil without a token
-	revocation    control.Revocation // the user's, as it was at signing in
+	claims        *auth.Claims // nil without a token
+	users         []*userLink  // whose revocations count: user, and all whom signatures have named
+	revocation    Revocation   // the latest that the users had when they were added
+	openedInStore int64        // openedAt as a Revocation.Sequence; known once a signature has named a user
 	subscriptions []*subscription
 	watch         *presence.Watch
 	expiry        *time.Timer
 	readings      int  // requests for history that wait for their turn
-	signedIn      bool // the user was let in, and counts as online
+	online        bool // the user was let in, and the Tracker counts this connection
 	closed        bool
 }
 
@@ -54,7 +55,7 @@ type Session struct {
 // node has begun to stop meanwhile, Open closes the connection and reports false.
 func (m *Manager) Open(conn Conn, client *fanout.Client) (s *Session, open bool) {
 	m.Metrics.Opened.Inc()
-	s = &Session{manager: m, conn: conn, client: client}
+	s = &Session{manager: m, conn: conn, client: client, openedAt: time.Now()}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	// Register first, so that a concurrent drain either finds this session or is seen here.
 	m.register(s)
@@ -87,11 +88,17 @@ func (s *Session) Closed(code int, reason string) {
 	if s.expiry != nil {
 		s.expiry.Stop()
 	}
-	if s.signedIn {
+	if s.online {
 		s.manager.Tracker.Leave(s.user)
 	}
 	s.manager.unregister(s)
 	s.manager.Release()
+}
+
+// closeToTryAgain closes the connection so that the client comes back, and returns the reason.
+func (s *Session) closeToTryAgain(reason error) error {
+	s.conn.Close(TryAgain, reason.Error())
+	return reason
 }
 
 func (s *Session) closeForRestart() {

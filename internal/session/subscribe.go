@@ -1,14 +1,12 @@
 package session
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/thump/thump/internal/channel/presence"
 	"github.com/thump/thump/internal/channel/stream"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/session/auth"
-	"github.com/thump/thump/internal/session/control"
 	"github.com/thump/thump/internal/session/timeline"
 )
 
@@ -16,9 +14,9 @@ import (
 type subscription struct {
 	channel      string
 	target       model.Target
-	sender       string             // see Grant.Sender
-	channelToken *auth.Claims       // nil unless one grants the channel
-	removal      control.Revocation // the user's from this channel, as it was at subscribing
+	sender       string       // see Grant.Sender
+	channelToken *auth.Claims // nil unless one grants the channel
+	removal      Revocation   // the latest from this channel that came before the subscription
 	stream       *stream.Subscription
 	presence     *presence.Subscription // nil outside a presence channel
 }
@@ -64,12 +62,17 @@ func (s *Session) Subscribe(grant Grant, start Start, confirm Confirm) (err erro
 	defer s.recordRefusal(grant.Channel, &err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if grant.Signed {
+		if err := s.checkSignedLocked(grant); err != nil {
+			return err
+		}
+	}
 	m, existing := s.manager, s.findLocked(grant.Channel)
 	if existing == nil && !isBuiltIn(grant.Channel) && s.countLocked() >= m.MaxChannels {
 		return model.Limit.Errorf("a connection may have %d channels (--max-channels); unsubscribe from one", m.MaxChannels)
 	}
-	removal, err := s.readRemovalLocked(grant.Channel)
-	if err = cmp.Or(err, grant.checkRemoval(removal)); err != nil {
+	removal, err := s.checkRemovalLocked(grant)
+	if err != nil {
 		return err
 	}
 	defer s.scheduleExpiryLocked()

@@ -20,8 +20,8 @@ func (s *Session) Connected(peer Peer) {
 func (s *Session) record(e timeline.Entry) {
 	e.Connection = s.ID()
 	var user string
-	if named := s.named.Load(); named != nil {
-		user = *named
+	if name := s.timelineUser.Load(); name != nil {
+		user = *name
 	}
 	s.manager.Timeline.Record(user, e)
 }

@@ -40,8 +40,8 @@ func (s *Session) Borrow(channel, channelToken string, sending bool) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	removal, err := s.readRemovalLocked(channel)
-	if err = cmp.Or(err, grant.checkRemoval(removal)); err != nil {
+	removal, err := s.checkRemovalLocked(grant)
+	if err != nil {
 		return err
 	}
 	if sending && grant.Presence {

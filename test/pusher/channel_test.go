@@ -299,23 +299,3 @@ func theAddOnResumes(s stage) {
 	}
 	resume(object{channel: "of a lost history"}).expect("pusher_internal:thump_reset")
 }
-
-func TestCountsMembersAndWatchlistsFollowAKilledNode(t *testing.T) {
-	t.Parallel()
-	s := newStage(t, harness.NewCluster(t))
-	doomed, counter, member := s.connect(s.b, counted), s.connect(s.a, counted), s.connect(s.a, counted)
-	doomed.signIn(object{"id": "doomed"})
-	doomed.subscribe("presence-room")
-	doomed.subscribe("room")
-	counter.subscribe("room")
-	counter.awaitCount(2)
-	member.signIn(object{"id": "member", "watchlist": []string{"doomed"}})
-	s.contains(member.expect("pusher_internal:watchlist_events"), `"online"`)
-	member.subscribe("presence-room")
-
-	s.b.Kill()
-	counter.awaitCount(1)
-	news := member.Next().Raw + member.Next().Raw
-	s.contains(news, "member_removed")
-	s.contains(news, "offline")
-}

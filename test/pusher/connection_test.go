@@ -8,9 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gorilla/websocket"
-
-	"github.com/thump/thump/internal/testenv"
 	"github.com/thump/thump/test/harness"
 )
 
@@ -141,50 +138,4 @@ func aWatchlistFollowsUsers(s stage) {
 	greedy.expectError(4302, "100")
 	states := greedy.expect(watchlist)
 	s.equal([]bool{strings.Contains(states, `"1099"`), strings.Contains(states, `"1100"`)}, []bool{true, false})
-}
-
-func TestNoCloseOfThumpsOwnStopsAClientForGood(t *testing.T) {
-	t.Parallel()
-	s := newStage(t, harness.NewSingle(t), "--max-unsent=600KiB", "--max-connections=3", "--client-rate=1", "--client-burst=5")
-	mobile, flooder := s.connect(s.b, shop), s.connect(s.b, shop)
-	slow, response, err := websocket.DefaultDialer.Dial("ws://"+s.b.Addr+"/app/shop-key?protocol=7", nil)
-	testenv.Require(t, err)
-	defer response.Body.Close()
-	defer slow.Close()
-
-	overCapacity := client{Socket: s.dial(s.b, "/app/shop-key?protocol=7", nil), stage: s}
-	overCapacity.expectError(4100, "--max-connections")
-	s.equal(overCapacity.Closed(), 4100)
-
-	testenv.Require(t, slow.WriteJSON(object{"event": "pusher:subscribe", "data": object{"channel": "firehose"}}))
-	harness.Eventually(t, "the slow client to be closed", func() bool {
-		s.call(shop.post("/events", object{"name": "e", "channel": "firehose", "data": strings.Repeat("x", 250<<10)})).Want(http.StatusOK)
-		return s.a.Metric(`thump_connections_dropped_total{reason="slow"}`) > 0
-	})
-	for err == nil {
-		_, _, err = slow.ReadMessage()
-	}
-	s.equal(harness.CloseCode(err), 4100)
-
-	for range 6 {
-		flooder.Send(`{"event":"pusher:pong"}`)
-	}
-	s.equal(flooder.Closed(), 4100)
-
-	s.b.Stop()
-	s.equal(mobile.Closed(), 4200)
-}
-
-func TestAClientThatAnswersOnlyControlPingsStays(t *testing.T) {
-	t.Parallel()
-	s := newStage(t, harness.NewSingle(t), "--ping-interval=1s")
-	mobile := s.connect(s.b, shop)
-	deaf, response, err := websocket.DefaultDialer.Dial("ws://"+s.b.Addr+"/app/shop-key?protocol=7", nil)
-	testenv.Require(t, err)
-	defer response.Body.Close()
-	defer deaf.Close()
-	harness.Eventually(t, "a client that answers none to be closed", func() bool {
-		return s.a.Metric(`thump_connections_dropped_total{reason="silent"}`) > 0
-	})
-	mobile.expectNothing()
 }

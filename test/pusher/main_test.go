@@ -247,15 +247,23 @@ func (c *client) ask(event string, data object) { c.Send(object{"event": event, 
 // subscribe returns the data of subscription_succeeded.
 func (c *client) subscribe(channel string, channelData ...string) string {
 	c.Helper()
+	c.askToSubscribe(channel, channelData...)
+	return c.expect("pusher_internal:subscription_succeeded")
+}
+
+func (c *client) askToSubscribe(channel string, channelData ...string) {
 	c.ask("pusher:subscribe", object{
 		"channel": channel, "auth": c.app.auth(append([]string{c.id, channel}, channelData...)...), "channel_data": strings.Join(channelData, ""),
 	})
-	return c.expect("pusher_internal:subscription_succeeded")
+}
+
+func (c *client) askToSignIn(user object) {
+	c.ask("pusher:signin", object{"auth": c.app.auth(c.id, "", "user", "", jsonOf(user)), "user_data": jsonOf(user)})
 }
 
 func (c *client) signIn(user object) {
 	c.Helper()
-	c.ask("pusher:signin", object{"auth": c.app.auth(c.id, "", "user", "", jsonOf(user)), "user_data": jsonOf(user)})
+	c.askToSignIn(user)
 	c.equal(c.expect("pusher:signin_success"), jsonOf(object{"user_data": jsonOf(user)}))
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/session"
 	"github.com/thump/thump/internal/session/auth"
-	"github.com/thump/thump/internal/session/control"
 	"github.com/thump/thump/internal/session/timeline"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/store/due"
@@ -63,7 +62,7 @@ type Config struct {
 type Services struct {
 	Streams     *stream.Streams
 	Cluster     *cluster.Membership
-	Revocations *control.Revocations
+	Revocations *session.Revocations
 	Tracker     *presence.Tracker
 	Tasks       *task.Tasks
 	Census      *census.Census
@@ -84,7 +83,7 @@ func Start(c Config) *Services {
 	s.Streams = stream.New(stream.Config{
 		Histories: c.Histories, Rules: c.Channels, MaxBuffered: c.MaxBuffered, Bus: s.relay, Hub: c.Hub, Metrics: c.Metrics, Monitor: c.Monitor,
 	})
-	s.Revocations = control.New(c.Records, c.MaxTokenTTL, s.janitor, c.Monitor)
+	s.Revocations = session.NewRevocations(c.Records, c.MaxTokenTTL, s.janitor, c.Monitor)
 	s.Outbox = events.New(events.Config{
 		Records: c.Records, Broker: c.Broker, Exchange: !c.InProcess, Webhooks: c.Webhooks, Janitor: s.janitor,
 		Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
@@ -100,7 +99,7 @@ func Start(c Config) *Services {
 	}
 	s.Census = census.New(counting)
 	s.Timeline = timeline.New(timeline.Config{
-		Store: c.Timelines, TTL: c.TimelineTTL, Require: s.Cluster.Require, Dropped: c.Metrics.TimelineDropped, Monitor: c.Monitor, Log: c.Log,
+		Store: c.Timelines, TTL: c.TimelineTTL, Dropped: c.Metrics.TimelineDropped, Monitor: c.Monitor, Log: c.Log,
 	})
 	s.Schedules = schedule.New(schedule.Config{
 		Limit: schedule.DefaultLimit, Records: c.Records, Tasks: s.Tasks, Monitor: c.Monitor, Log: c.Log,

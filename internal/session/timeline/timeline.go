@@ -24,8 +24,6 @@ const (
 	savePage = 200
 	// gatherTime lets entries collect between rounds, so that they share round trips.
 	gatherTime = 100 * time.Millisecond
-	// format is the store's format from which every node records.
-	format = 2
 )
 
 // Config is what a recorder works with.
@@ -33,8 +31,6 @@ type Config struct {
 	Store store.Timelines
 	// TTL is how long entries are kept. With zero they are only logged.
 	TTL time.Duration
-	// Require says why a feature cannot be used until every node is upgraded.
-	Require func(ctx context.Context, format int, feature string) error
 	Dropped prometheus.Counter
 	Monitor *run.Monitor
 	Log     *slog.Logger
@@ -155,9 +151,6 @@ func (r *Recorder) addUnsaved(record record) {
 func (r *Recorder) Read(ctx context.Context, user string, from, to time.Time) (entries []Entry, err error) {
 	if r.TTL == 0 {
 		return nil, nil
-	}
-	if err := r.Require(ctx, format, "the timeline"); err != nil {
-		return nil, err
 	}
 	if err := r.flush(ctx); err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func withRig(t *testing.T, ttl time.Duration, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, Timelines: local.NewMemoryTimelines(store.TimelineLimits{TTL: ttl, Bytes: 1 << 20})}
 		r.Recorder = New(Config{
-			Store: r, TTL: ttl, Require: func(context.Context, int, string) error { return nil }, Dropped: run.NewMetrics().TimelineDropped,
+			Store: r, TTL: ttl, Dropped: run.NewMetrics().TimelineDropped,
 			Monitor: runtest.Monitor(t), Log: slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		})
 		defer r.Close(t.Context())

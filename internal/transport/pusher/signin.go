@@ -23,8 +23,8 @@ func (c *conn) handleSignIn(data *codec.Object) error {
 	case c.user != nil && c.user.User != user.User:
 		return model.Unauthorized.Errorf("this connection has signed in as another user; connect again")
 	case c.user == nil:
-		if !c.session.SignInAs(c.app.prefix + user.User) {
-			return nil
+		if err := c.session.SignInAs(c.app.prefix + user.User); err != nil {
+			return err
 		}
 		c.recordConnected()
 	}

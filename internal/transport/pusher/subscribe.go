@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
@@ -35,12 +34,12 @@ func (c *conn) handleSubscribe(data *codec.Object) error {
 
 func (c *conn) authorize(name channel, auth, channelData string) (grant session.Grant, err error) {
 	target := c.app.target(name)
-	grant = session.Grant{Channel: string(target), Target: target, Presence: name.isPresence(), IssuedAt: time.Now()}
+	grant = session.Grant{Channel: string(target), Target: target, Presence: name.isPresence(), Signed: name.isSigned() || name.isUser()}
 	switch {
 	case name.isUser() && (c.user == nil || name != userChannel+channel(c.user.User)):
 		return grant, model.Unauthorized.Errorf("%q is only for that user; sign in first", model.Excerpt(name))
 	case !name.isSigned():
-		grant.Open = !name.isUser()
+		grant.Open = !grant.Signed
 		return grant, nil
 	case channelData == "":
 		err = c.app.checkAuth(auth, c.client.ID+":"+string(name), "socket_id:channel")
@@ -56,6 +55,9 @@ func (c *conn) authorize(name channel, auth, channelData string) (grant session.
 		grant.Member = *c.user
 	default:
 		err = model.Unauthorized.Errorf("a presence channel needs channel_data, or a user who has signed in")
+	}
+	if grant.Presence {
+		grant.User = c.app.prefix + grant.Member.User
 	}
 	if !name.isEncrypted() {
 		grant.Sender = cmp.Or(grant.Member.User, "anonymous")

@@ -1,4 +1,4 @@
-package control
+package session
 
 import (
 	"context"
@@ -23,11 +23,11 @@ func withRevocations(t *testing.T, test func(t *testing.T, r *Revocations, get f
 		monitor := runtest.Monitor(t)
 		janitor := due.NewJanitor(monitor)
 		defer janitor.Close()
-		r := New(local.NewMemoryRecords(), time.Hour, janitor, monitor)
+		r := NewRevocations(local.NewMemoryRecords(), time.Hour, janitor, monitor)
 		test(t, r, func(channel string) Revocation {
-			found, err := r.Get(t.Context(), "ann", channel)
+			found, _, err := r.read(t.Context(), []string{"ann"}, channel)
 			testenv.Require(t, err)
-			return found[0]
+			return found[channel]
 		})
 	})
 }
@@ -68,7 +68,7 @@ func TestAFollowerThatFailedLooksAtEveryone(t *testing.T) {
 		var calls []string
 		following := run.NewGroup()
 		following.Go(func(ctx context.Context) {
-			r.Follow(ctx, func(_ context.Context, changes Changes, missed bool) error {
+			r.follow(ctx, func(_ context.Context, changes map[string]byChannel, missed bool) error {
 				calls = append(calls, fmt.Sprint(slices.Sorted(maps.Keys(changes)), missed))
 				if len(calls) == 2 {
 					return errors.New("no luck")
@@ -86,3 +86,38 @@ func TestAFollowerThatFailedLooksAtEveryone(t *testing.T) {
 		}
 	})
 }
+
+func TestAConnectionThatIsOlderThanRevocationsAreKeptShowsNoSignature(t *testing.T) {
+	conn := new(closeRecorder)
+	s := &Session{conn: conn, openedAt: time.Now().Add(-signatureLife - time.Second)}
+	for _, user := range []string{"", "pusher:1:bob"} {
+		if err := s.checkSignedLocked(Grant{Signed: true, User: user}); !errors.Is(err, errStaleSignature) {
+			t.Errorf("with the user %q: %v", user, err)
+		}
+	}
+	if !slices.Equal(conn.causes, []Cause{TryAgain, TryAgain}) {
+		t.Errorf("it was closed with %v", conn.causes)
+	}
+}
+
+func TestAConnectionsAgeIsRightWhateverTheStoresClockSays(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		openedAt := time.Now()
+		time.Sleep(time.Hour)
+		askedAt := time.Now()
+		time.Sleep(2 * time.Millisecond)
+		for skew, tolerance := range map[time.Duration]time.Duration{0: 0, time.Minute: time.Millisecond, -time.Minute: time.Millisecond} {
+			got := time.UnixMicro(inStoreTime(openedAt, askedAt, askedAt.Add(time.Millisecond+skew)))
+			if off := got.Sub(openedAt.Add(skew)); off.Abs() > tolerance {
+				t.Errorf("with the store ahead by %v, it is off by %v", skew, off)
+			}
+		}
+	})
+}
+
+type closeRecorder struct {
+	Conn
+	causes []Cause
+}
+
+func (c *closeRecorder) Close(cause Cause, _ string) { c.causes = append(c.causes, cause) }
