@@ -224,3 +224,35 @@ func TestOnlyTheProvidersTokensCountAsBackdated(t *testing.T) {
 		wantError(t, err, "--token-backdated")
 	})
 }
+
+func TestAKeyThatNamesItsAlgorithmVerifiesNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		key, _ := rsa.GenerateKey(rand.Reader, 2048)
+		n := base64.RawURLEncoding.EncodeToString(key.N.Bytes())
+		tokens, _ := trusting(t, `{"keys":[{"kty":"RSA","kid":"k","alg":"RS256","e":"AQAB","n":"`+n+`"}]}`)
+		for _, kid := range []string{"k", ""} {
+			if _, err := tokens.Verify(t.Context(), sign(t, "RS256", kid, key, providerClaims)); err != nil {
+				t.Error(err)
+			}
+			_, err := tokens.Verify(t.Context(), sign(t, "PS256", kid, key, providerClaims))
+			wantError(t, err, "not signed by a key")
+		}
+	})
+}
+
+func TestAnOutageOfTheProviderIsTwoLines(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		idp := new(identityProvider)
+		idp.document.Store("down")
+		p := startProvider("https://id.test", idp, slog.New(slog.NewTextHandler(&log, nil)))
+		time.Sleep(time.Hour)
+		idp.document.Store(`{"keys":[]}`)
+		time.Sleep(time.Hour)
+		p.close()
+		if lines := strings.Split(strings.TrimSpace(log.String()), "\n"); len(lines) != 2 ||
+			!strings.Contains(lines[0], "connection refused") || !strings.Contains(lines[1], "answers again") {
+			t.Errorf("the log is:\n%s", &log)
+		}
+	})
+}
