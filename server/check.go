@@ -9,7 +9,7 @@ import (
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
-	"github.com/thump/thump/internal/transport/httpapi"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // Check reports the first setting that [New] would refuse. It reads the certificate and the generated
@@ -73,7 +73,7 @@ func (c *Config) checkValues() error {
 		atLeast("--client-rate", c.ClientRate, 1),
 		atLeast("--client-burst", c.ClientBurst, 1),
 		atLeast("--max-node-unsent", c.MaxNodeUnsent, 1),
-		atLeast("--max-in-flight", c.MaxInFlight, httpapi.MinBudget),
+		atLeast("--max-in-flight", c.MaxInFlight, httpcall.MinBudget),
 	)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // demoChannel is what the start-up banner publishes to, and the console shows.
@@ -23,7 +24,7 @@ func (n *Node) IssueLink(secret string) string {
 }
 
 // issueLink is POST /v1/console-links. The link stands for the secret that [auth.Keys.Find] accepted.
-func (n *Node) issueLink(c echo.Context) error {
+func (n *Node) issueLink(c *httpcall.Call) error {
 	code, expires := n.links.Issue(auth.Bearer(c.Request().Header))
 	return answerSecret(c, echo.Map{"code": code, "expires_at": expires.UTC().Truncate(time.Second)})
 }

@@ -26,8 +26,8 @@ func (n *Node) addMetrics() {
 	m.Gauge("thump_connections", "Open WebSocket connections.", nil, func() float64 { return float64(n.hub.Stats().Connections) })
 	m.Gauge("thump_connections_max", "The most connections that this node takes.", nil, func() float64 { return float64(n.services.Sessions.MaxConnections) })
 	m.Gauge("thump_unsent_bytes", "Bytes that wait for sockets.", nil, func() float64 { return float64(n.hub.Stats().Unsent) })
-	m.Gauge("thump_http_in_flight_bytes", "Bytes of large API requests and answers that are held.", nil, func() float64 { return float64(n.api.Budget.Used()) })
-	m.Counter("thump_http_overload_total", "API requests that got a 503 for lack of room.", nil, func() float64 { return float64(n.api.Budget.Refused()) })
+	m.Gauge("thump_http_in_flight_bytes", "Bytes of large API requests and answers that are held.", nil, func() float64 { return float64(n.calls.Budget.Used()) })
+	m.Counter("thump_http_overload_total", "API requests that got a 503 for lack of room.", nil, func() float64 { return float64(n.calls.Budget.Refused()) })
 	m.Counter("thump_deliveries_total", "Pushes, task attempts and channel events handed to a socket.", nil, func() float64 { return float64(n.hub.Stats().Deliveries) })
 	m.Counter("thump_writes_total", "Writes to sockets.", nil, func() float64 { return float64(n.hub.Stats().Writes) })
 	m.Counter("thump_unreadable_records_total", "Times that a record was damaged or of a newer version.", nil,

@@ -16,6 +16,7 @@ import (
 	"github.com/thump/thump/internal/session/auth"
 	"github.com/thump/thump/internal/transport/amqp"
 	"github.com/thump/thump/internal/transport/httpapi"
+	"github.com/thump/thump/internal/transport/httpcall"
 	"github.com/thump/thump/internal/transport/native"
 	"github.com/thump/thump/internal/transport/pusher"
 )
@@ -64,6 +65,7 @@ type Node struct {
 	tokens   *auth.Tokens
 	hub      *hub.Hub
 	services *services.Services
+	calls    *httpcall.Server
 	api      *httpapi.API
 	native   *native.Handler
 	pusher   *pusher.Server
@@ -103,10 +105,15 @@ func (n *Node) startTransports(monitor *run.Monitor) {
 	c, s := n.config, n.services
 	apps := cmp.Or(c.PusherApps, new(pusher.Apps))
 	parser := codec.Parser{MaxData: c.MaxData, CheckEvent: pusher.CheckEvent}
+	n.calls = &httpcall.Server{Budget: httpcall.NewBudget(c.MaxInFlight), Answered: n.requestRecorder()}
 	n.api = &httpapi.API{
-		Services: s, Parser: parser, Tokens: n.tokens, Keys: c.Keys, Budget: httpapi.NewBudget(c.MaxInFlight), Answered: n.requestRecorder(),
+		Keys: c.Keys, Parser: parser, Tokens: n.tokens, Streams: s.Streams, Census: s.Census, Tracker: s.Tracker,
+		Tasks: s.Tasks, Schedules: s.Schedules, Revocations: s.Revocations, Timeline: s.Timeline, Cluster: s.Cluster,
 	}
-	n.pusher = pusher.Open(pusher.Config{API: n.api, Apps: apps, Node: c.Name, Hub: n.hub, Metrics: n.metrics, Monitor: monitor, Log: c.Log})
+	n.pusher = pusher.Open(pusher.Config{
+		Apps: apps, Node: c.Name, MaxData: c.MaxData, Calls: n.calls, Hub: n.hub, Sessions: s.Sessions, Revocations: s.Revocations,
+		Streams: s.Streams, Census: s.Census, Tracker: s.Tracker, Cluster: s.Cluster, Outbox: s.Outbox, Metrics: n.metrics, Monitor: monitor, Log: c.Log,
+	})
 	n.native = native.NewHandler(native.Config{
 		Node: c.Name, Origins: c.Origins, Hub: n.hub, Sessions: s.Sessions, Metrics: n.metrics, Log: c.Log,
 		PingInterval: c.Hub.PingInterval, MaxMessage: c.Hub.MaxMessage,

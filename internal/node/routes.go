@@ -10,6 +10,7 @@ import (
 
 	"github.com/thump/thump/internal/session/auth"
 	"github.com/thump/thump/internal/transport/httpapi"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // Handler returns every route: those of ClientHandler, the API, the console and the metrics.
@@ -20,7 +21,7 @@ func (n *Node) ClientHandler() http.Handler { return n.router(false) }
 
 func (n *Node) router(admin bool) *echo.Echo {
 	e := echo.New()
-	e.HTTPErrorHandler = httpapi.WriteError
+	e.HTTPErrorHandler = httpcall.WriteError
 	e.Pre(routeEscaped, retryTidied)
 
 	e.GET("/ws", plain(n.native.Connect))
@@ -50,32 +51,32 @@ func (n *Node) router(admin bool) *echo.Echo {
 	}
 
 	// A key needs one of a route's permissions. If it has a list of channels, the targets must be in it too.
-	add := func(method, path string, needs auth.Permissions, targets httpapi.Targets, handler echo.HandlerFunc) {
-		e.Add(method, path, n.api.Route(needs, targets, handler))
+	add := func(method, path string, needs auth.Permissions, targets httpapi.Targets, handler httpcall.Handler) {
+		e.Add(method, path, n.calls.Serve(n.api.Authorize(needs, targets, handler)))
 	}
-	add("GET", "/metrics", auth.Metrics, httpapi.NoTarget, echo.WrapHandler(n.metrics.Handler()))
+	add("GET", "/metrics", auth.Metrics, httpapi.NoTarget, fromHTTP(n.metrics.Handler()))
 	add("GET", "/debug/pprof/:profile", auth.Profile, httpapi.AllTargets, profile)
 	add("GET", "/v1/key", auth.Everything, httpapi.NoTarget, n.api.GetKey)
 	add("POST", "/v1/console-links", auth.Read, httpapi.NoTarget, n.issueLink)
 
-	add("POST", "/v1/pushes", auth.Push, httpapi.InBody, n.api.Publish)
-	add("GET", "/v1/channels", auth.Read, httpapi.Scoped, httpapi.Listing(n.api.ListChannels))
+	add("POST", "/v1/pushes", auth.Push, httpapi.ByHandler, n.api.Publish)
+	add("GET", "/v1/channels", auth.Read, httpapi.ByHandler, httpcall.Listing(n.api.ListChannels))
 	add("GET", "/v1/channels/:name", auth.Read, httpapi.ChannelInPath, n.api.GetChannel)
 	add("GET", "/v1/channels/:name/history", auth.Read, httpapi.ChannelInPath, n.api.ChannelHistory)
 	add("GET", "/v1/channels/:name/presence", auth.Read, httpapi.ChannelInPath, n.api.Members)
 
-	add("POST", "/v1/tasks", auth.Task, httpapi.InBody, n.api.AddTasks)
-	add("GET", "/v1/tasks", auth.Task|auth.Read, httpapi.Scoped, httpapi.Listing(n.api.ListTasks))
-	add("GET", "/v1/tasks/:id", auth.Task|auth.Read, httpapi.Scoped, n.api.GetTask)
-	add("DELETE", "/v1/tasks/:id", auth.Task, httpapi.Scoped, n.api.CancelTask)
-	add("POST", "/v1/tasks/:id/retry", auth.Task, httpapi.Scoped, n.api.RetryTask)
-	add("POST", "/v1/retries", auth.Task, httpapi.Scoped, n.api.RetryTasks)
-	add("GET", "/v1/groups/:group", auth.Task|auth.Read, httpapi.Scoped, n.api.GetGroup)
-	add("DELETE", "/v1/groups/:group", auth.Task, httpapi.Scoped, n.api.CancelGroup)
-	add("PUT", "/v1/schedules/:id", auth.Task, httpapi.InBody, n.api.PutSchedule)
-	add("GET", "/v1/schedules", auth.Task|auth.Read, httpapi.Scoped, httpapi.Listing(n.api.ListSchedules))
-	add("GET", "/v1/schedules/:id", auth.Task|auth.Read, httpapi.Scoped, n.api.GetSchedule)
-	add("DELETE", "/v1/schedules/:id", auth.Task, httpapi.Scoped, n.api.DeleteSchedule)
+	add("POST", "/v1/tasks", auth.Task, httpapi.ByHandler, n.api.AddTasks)
+	add("GET", "/v1/tasks", auth.Task|auth.Read, httpapi.ByHandler, httpcall.Listing(n.api.ListTasks))
+	add("GET", "/v1/tasks/:id", auth.Task|auth.Read, httpapi.ByHandler, n.api.GetTask)
+	add("DELETE", "/v1/tasks/:id", auth.Task, httpapi.ByHandler, n.api.CancelTask)
+	add("POST", "/v1/tasks/:id/retry", auth.Task, httpapi.ByHandler, n.api.RetryTask)
+	add("POST", "/v1/retries", auth.Task, httpapi.ByHandler, n.api.RetryTasks)
+	add("GET", "/v1/groups/:group", auth.Task|auth.Read, httpapi.ByHandler, n.api.GetGroup)
+	add("DELETE", "/v1/groups/:group", auth.Task, httpapi.ByHandler, n.api.CancelGroup)
+	add("PUT", "/v1/schedules/:id", auth.Task, httpapi.ByHandler, n.api.PutSchedule)
+	add("GET", "/v1/schedules", auth.Task|auth.Read, httpapi.ByHandler, httpcall.Listing(n.api.ListSchedules))
+	add("GET", "/v1/schedules/:id", auth.Task|auth.Read, httpapi.ByHandler, n.api.GetSchedule)
+	add("DELETE", "/v1/schedules/:id", auth.Task, httpapi.ByHandler, n.api.DeleteSchedule)
 
 	add("GET", "/v1/core-users", auth.Control|auth.Read, httpapi.Users, n.api.ListCoreUsers)
 	add("PUT", "/v1/core-users/:user", auth.Control, httpapi.AllTargets, n.api.SetCoreUser)
@@ -96,11 +97,18 @@ func plain(handler func(http.ResponseWriter, *http.Request) error) echo.HandlerF
 	return func(c echo.Context) error { return handler(c.Response(), c.Request()) }
 }
 
+func fromHTTP(handler http.Handler) httpcall.Handler {
+	return func(c *httpcall.Call) error {
+		handler.ServeHTTP(c.Response(), c.Request())
+		return nil
+	}
+}
+
 func page(e *echo.Echo, path string, handler echo.HandlerFunc) {
 	e.Match([]string{http.MethodGet, http.MethodHead}, path, handler)
 }
 
-func profile(c echo.Context) error {
+func profile(c *httpcall.Call) error {
 	handler := pprof.Index // serves the other profiles by name
 	switch c.Param("profile") {
 	case "profile":

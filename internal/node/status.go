@@ -11,6 +11,7 @@ import (
 	"github.com/thump/thump/internal/format/timetext"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // readiness says how the node stands, and each of its brokers.
@@ -56,7 +57,7 @@ func (n *Node) ready(c echo.Context) error {
 	return c.JSON(code, echo.Map{"status": status, "brokers": brokers})
 }
 
-func (n *Node) status(c echo.Context) error {
+func (n *Node) status(c *httpcall.Call) error {
 	status, brokers := n.readiness()
 	answer := echo.Map{
 		"status": status, "brokers": brokers, "node": n.config.Name, "version": run.Version(), "mode": n.Mode(), "tzdata": timetext.ZoneVersion(),

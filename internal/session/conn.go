@@ -22,8 +22,8 @@ const (
 	TryAgain                  // something that the connection needs cannot be read just now
 	OverRate                  // the client sent too much
 	BadToken                  // its token is invalid or revoked
-	TokenExpired              // a new token would do
-	Disconnected              // by the backend
+	TokenExpired              // its token has expired, and a new one would be accepted
+	Disconnected              // the backend asked for it
 )
 
 // A Reason is why the node ends a subscription.
@@ -31,7 +31,7 @@ type Reason string
 
 // The reasons.
 const (
-	Expired   Reason = "expired"   // its channel token has
+	Expired   Reason = "expired"   // its channel token has expired
 	Forbidden Reason = "forbidden" // the connection's new token does not grant it
-	Removed   Reason = "removed"   // by the backend
+	Removed   Reason = "removed"   // the backend removed the user from the channel
 )

@@ -28,7 +28,7 @@ const drainSpacing = 10 * time.Millisecond
 // ErrDraining is why a node that is stopping admits nobody.
 var ErrDraining = model.Unavailable.Errorf("this node is stopping; connect again")
 
-// Policy says how many may connect, and to what.
+// Policy says how many clients may connect, and what they may do without a grant.
 type Policy struct {
 	Public, Presence model.Patterns
 	MaxConnections   int

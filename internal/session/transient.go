@@ -13,8 +13,8 @@ import (
 	"github.com/thump/thump/internal/model"
 )
 
-// Transient returns a session for one message that came without a connection. Nobody knows of it,
-// it makes no user online and it is sent no push or task, so it needs no closing. Call SignIn if
+// Transient returns a session for one message that came without a connection. The manager does not
+// list it, it makes no user online and it is sent no push or task, so it needs no closing. Call SignIn if
 // there is a token, then ShareLimits, and Borrow in place of Subscribe.
 func (m *Manager) Transient(ctx context.Context, conn Conn, client *fanout.Client) *Session {
 	return &Session{manager: m, conn: conn, client: client, ctx: ctx, transient: true}
@@ -53,8 +53,8 @@ func (s *Session) Borrow(channel, channelToken string, sending bool) error {
 	return nil
 }
 
-// senderSweep is how often the limits that are back to their full allowance are forgotten.
-const senderSweep = 10 * time.Second
+// forgetSendersEvery is how often the limits that are back to their full allowance are forgotten.
+const forgetSendersEvery = 10 * time.Second
 
 type sender struct{ user, address string }
 
@@ -62,16 +62,16 @@ type senderLimits struct{ messages, bytes *rate.Limiter }
 
 // senders has the limits of those who have sent a message without a connection in the last seconds.
 type senders struct {
-	mu      sync.Mutex
-	limits  map[sender]senderLimits
-	sweptAt time.Time
+	mu       sync.Mutex
+	limits   map[sender]senderLimits
+	forgotAt time.Time
 }
 
 func (s *senders) find(key sender, policy *Policy) senderLimits {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.sweptAt) > senderSweep {
-		s.sweptAt = time.Now()
+	if time.Since(s.forgotAt) > forgetSendersEvery {
+		s.forgotAt = time.Now()
 		maps.DeleteFunc(s.limits, func(_ sender, l senderLimits) bool { return isFull(l.messages) && isFull(l.bytes) })
 	}
 	limits, known := s.limits[key]

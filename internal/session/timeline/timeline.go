@@ -8,11 +8,13 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/store"
 )
@@ -30,7 +32,7 @@ const (
 type Config struct {
 	Store store.Timelines
 	// TTL is how long entries are kept. With zero they are only logged.
-	TTL time.Duration
+	TTL     time.Duration
 	Dropped prometheus.Counter
 	Monitor *run.Monitor
 	Log     *slog.Logger
@@ -90,7 +92,7 @@ func (r *Recorder) Record(user string, e Entry) {
 		r.Dropped.Inc()
 		return
 	}
-	// No two have the same time, so that Read can sort them and tell repeats.
+	// No two entries have the same time, so that Read can sort them and tell repeats.
 	e.At = time.Now().Truncate(time.Microsecond)
 	if !e.At.After(r.latest) {
 		e.At = r.latest.Add(time.Microsecond)
@@ -164,5 +166,61 @@ func (r *Recorder) Read(ctx context.Context, user string, from, to time.Time) (e
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.At.Compare(b.At) })
-	return slices.Compact(entries), err // a write that failed may have been made all the same
+	return slices.Compact(entries), err // a write that failed may have been made, and then repeated
+}
+
+// maxText is the most bytes of a field that are kept. A client chooses some of them.
+const maxText = 256
+
+// A Type says what happened.
+type Type string
+
+// The types.
+const (
+	Connected Type = "connected" // with Node, Transport and UserAgent
+	Closed    Type = "closed"    // with Code and Reason
+	Refused   Type = "refused"   // with Reason, and unless it was a token for the connection, Channel
+	Reset     Type = "reset"     // with Channel
+)
+
+// An Entry is one thing that happened to a connection.
+type Entry struct {
+	At         time.Time `json:"-"`
+	Type       Type      `json:"type"`
+	Connection string    `json:"connection,omitempty"`
+	Node       string    `json:"node,omitempty"`
+	Transport  string    `json:"transport,omitempty"`
+	UserAgent  string    `json:"user_agent,omitempty"`
+	Channel    string    `json:"channel,omitempty"`
+	Code       int       `json:"code,omitempty"`
+	Reason     string    `json:"reason,omitempty"`
+}
+
+// AppendJSON appends the entry as an object. Without a time, that is its stored form.
+func (e Entry) AppendJSON(dst []byte) []byte {
+	w := codec.Write(dst).Time("at", e.At).String("type", string(e.Type)).String("connection", e.Connection).
+		String("node", e.Node).String("transport", e.Transport).String("user_agent", e.UserAgent).String("channel", e.Channel)
+	if e.Code != 0 {
+		w = w.Int("code", e.Code)
+	}
+	return w.String("reason", e.Reason).End()
+}
+
+func (e Entry) attributes(user string) (attributes []slog.Attr) {
+	if e.Code != 0 {
+		attributes = append(attributes, slog.Int("code", e.Code))
+	}
+	for _, field := range [][2]string{
+		{"user", user}, {"connection", e.Connection}, {"transport", e.Transport}, {"user_agent", e.UserAgent}, {"channel", e.Channel}, {"reason", e.Reason},
+	} {
+		if field[1] != "" {
+			attributes = append(attributes, slog.String(field[0], field[1]))
+		}
+	}
+	return attributes
+}
+
+// shorten returns valid text that does not keep a long original alive.
+func shorten(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxText)], "\uFFFD"))
 }

@@ -1,5 +1,5 @@
-// Package httpapi is the door for backends that speak HTTP. Its handlers translate requests and
-// answers, and hold no rules of their own. The route table is in package server.
+// Package httpapi is the transport for backends that speak HTTP. Its handlers translate requests and
+// answers, and hold no rules but the limits of keys. The route table is in package node.
 package httpapi
 
 import (
@@ -8,13 +8,18 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/labstack/echo/v4"
-
+	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/channel/presence"
+	"github.com/thump/thump/internal/channel/stream"
+	"github.com/thump/thump/internal/cluster"
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
-	"github.com/thump/thump/internal/node/services"
-	"github.com/thump/thump/internal/run/batch"
+	"github.com/thump/thump/internal/session"
 	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/timeline"
+	"github.com/thump/thump/internal/task"
+	"github.com/thump/thump/internal/task/schedule"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // OpenAPI describes every route.
@@ -22,21 +27,40 @@ import (
 //go:embed openapi.yaml
 var OpenAPI []byte
 
-// API is what the door leads to. Its methods are the handlers.
+// API is the parts of a node that backends reach. Its methods are the handlers.
 type API struct {
-	*services.Services
-	Parser codec.Parser
-	Tokens *auth.Tokens
-	Keys   auth.Keys
-	Budget *Budget
-	// Answered is told of each request that has been answered, with its key, which is nil if it had none.
-	Answered func(c echo.Context, key *auth.Key, err error)
+	Keys        auth.Keys
+	Parser      codec.Parser
+	Tokens      *auth.Tokens
+	Streams     *stream.Streams
+	Census      *census.Census
+	Tracker     *presence.Tracker
+	Tasks       *task.Tasks
+	Schedules   *schedule.Schedules
+	Revocations *session.Revocations
+	Timeline    *timeline.Recorder
+	Cluster     *cluster.Membership
 }
 
-// begin returns the context for a request's work, which leaves the time to answer within five
-// seconds. The work goes on if the caller hangs up, so that it is not left half done.
-func begin() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.Background(), batch.Timeout)
+// Nodes is GET /v1/nodes.
+func (a *API) Nodes(c *httpcall.Call) error {
+	nodes, err := a.Cluster.Nodes(c.Work())
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, map[string]any{"nodes": nodes})
+}
+
+// readObject reads a body with these fields. No body counts as one with none of them.
+func readObject(c *httpcall.Call, fields ...string) *codec.Object {
+	body, err := c.ReadBody()
+	if len(body) == 0 {
+		body = []byte("{}")
+	}
+	o := codec.ParseObject(body)
+	o.Check(err)
+	o.Only(fields...)
+	return o
 }
 
 // appendAnswers answers an array with an array, and one item with one.
@@ -48,38 +72,24 @@ func appendAnswers[T any](items []T, isBatch bool, appendItem func(T, []byte) []
 	return appendItem(items[0], dst)
 }
 
-// Answer sends JSON, within the node's budget.
-func Answer(c echo.Context, status int, body []byte) error {
-	if err := c.(*call).share.holdAnswer(c.Request().Method, len(body)); err != nil {
-		return err
-	}
-	return writeJSON(c, status, body)
-}
-
-func writeJSON(c echo.Context, status int, body []byte) error {
-	return c.JSONBlob(status, append(body, '\n'))
-}
-
 // withName serves a route about the one name in its path: 200 with what do returns, or 204 if that is nil.
-func withName(c echo.Context, field string, do func(ctx context.Context, name string) ([]byte, error)) error {
+func withName(c *httpcall.Call, field string, do func(ctx context.Context, name string) ([]byte, error)) error {
 	name, err := segment(c, field)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := begin()
-	defer cancel()
-	body, err := do(ctx, name)
+	body, err := do(c.Work(), name)
 	switch {
 	case err != nil:
 		return err
 	case body == nil:
 		return c.NoContent(http.StatusNoContent)
 	}
-	return Answer(c, http.StatusOK, body)
+	return c.Answer(http.StatusOK, body)
 }
 
 // segment returns a name from the path, which the router leaves percent-encoded.
-func segment(c echo.Context, field string) (string, error) {
+func segment(c *httpcall.Call, field string) (string, error) {
 	name, err := url.PathUnescape(c.Param(field))
 	if err != nil {
 		return "", model.Invalid.Errorf("%s is not percent-encoded properly", field)

@@ -13,6 +13,7 @@ import (
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/node/services/servicestest"
 	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // A caller calls handlers as the router would.
@@ -23,23 +24,25 @@ type caller struct {
 
 func withAPI(t *testing.T, test func(caller, *servicestest.Node)) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
-		a := &API{Services: n.Services, Parser: codec.Parser{MaxData: 99}, Tokens: n.Config.Tokens, Budget: NewBudget(MinBudget)}
+		a := &API{
+			Parser: codec.Parser{MaxData: 99}, Tokens: n.Config.Tokens, Streams: n.Streams, Tracker: n.Tracker, Tasks: n.Tasks, Revocations: n.Revocations,
+		}
 		a.Keys.Add("key", &auth.Key{Can: auth.Everything})
-		a.Answered = func(echo.Context, *auth.Key, error) {}
 		test(caller{a, t}, n)
 	})
 }
 
 // want makes a request, whose path is the one name that the route takes. The answer must have the
 // status and match the pattern, whose first group it returns.
-func (c caller) want(handler echo.HandlerFunc, target, body string, status int, pattern string) string {
+func (c caller) want(handler httpcall.Handler, target, body string, status int, pattern string) string {
 	c.t.Helper()
 	request, answer := httptest.NewRequest(http.MethodPost, target, strings.NewReader(body)), httptest.NewRecorder()
 	routed, name := echo.New().NewContext(request, answer), request.URL.EscapedPath()[1:]
 	routed.SetParamNames("name", "user", "id")
 	routed.SetParamValues(name, name, name)
 	request.Header.Set("Authorization", "Bearer key")
-	_ = c.Route(auth.Everything, AllTargets, handler)(routed) // it answers errors itself
+	server := httpcall.Server{Budget: httpcall.NewBudget(httpcall.MinBudget), Answered: func(echo.Context, *auth.Key, error) {}}
+	_ = server.Serve(c.Authorize(auth.Everything, AllTargets, handler))(routed) // it answers errors itself
 	groups := regexp.MustCompile(pattern).FindStringSubmatch(answer.Body.String())
 	if answer.Code != status || groups == nil || (status == http.StatusServiceUnavailable) != (answer.Header().Get("Retry-After") != "") {
 		c.t.Fatalf("%s %s: got %d %s %v, want %d %s", target, body, answer.Code, answer.Body, answer.Header(), status, pattern)

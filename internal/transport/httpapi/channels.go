@@ -8,15 +8,14 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/thump/thump/internal/channel/census"
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // GetChannel is GET /v1/channels/{name}.
-func (a *API) GetChannel(c echo.Context) error {
+func (a *API) GetChannel(c *httpcall.Call) error {
 	return withName(c, "name", func(ctx context.Context, channel string) ([]byte, error) {
 		if channel == model.Me {
 			return nil, model.Invalid.Errorf("each user has their own @me; GET /v1/users/{user} counts a user's connections")
@@ -33,25 +32,23 @@ func (a *API) GetChannel(c echo.Context) error {
 }
 
 // ListChannels is GET /v1/channels.
-func (a *API) ListChannels(c echo.Context) error {
+func (a *API) ListChannels(c *httpcall.Call) error {
 	q := readQuery(c, "prefix", "sort", "limit", "after")
 	wanted := census.Query{
-		Prefix: q.Get("prefix"), Order: cmp.Or(census.Order(q.Get("sort")), census.ByName), Limit: q.limit(1), After: q.after(), Scope: scopeOf(c),
+		Prefix: q.Get("prefix"), Order: cmp.Or(census.Order(q.Get("sort")), census.ByName), Limit: q.limit(1), After: q.after(), Scope: c.Key.Scope,
 	}
 	checkChannelQuery(q, wanted)
 	if q.err != nil {
 		return q.err
 	}
-	ctx, cancel := begin()
-	defer cancel()
-	result, err := a.Census.List(ctx, wanted)
+	result, err := a.Census.List(c.Work(), wanted)
 	if err != nil {
 		return err
 	}
 	w := codec.Writer(codec.AppendArray(codec.Write(nil).Name("channels"), result.Channels, func(channel census.Channel, dst []byte) []byte {
 		return codec.Writer(strconv.AppendFloat(writeChannel(dst, channel).Name("pushes_per_second"), channel.PushesPerSecond, 'f', -1, 64)).End()
 	}))
-	return Answer(c, http.StatusOK, appendUnanswered(appendNext(w, result.Next), result).End())
+	return c.Answer(http.StatusOK, appendUnanswered(appendNext(w, result.Next), result).End())
 }
 
 func checkChannelQuery(q *query, wanted census.Query) {
@@ -84,14 +81,14 @@ func appendUnanswered(w codec.Writer, result census.Result) codec.Writer {
 const fewMembers = 100
 
 // Members is GET /v1/channels/{name}/presence.
-func (a *API) Members(c echo.Context) error {
+func (a *API) Members(c *httpcall.Call) error {
 	return withName(c, "name", func(ctx context.Context, channel string) ([]byte, error) {
 		if err := model.CheckChannel(channel); err != nil {
 			return nil, err
 		}
 		count, err := a.Tracker.CountMembers(ctx, channel)
 		if count > fewMembers {
-			err = c.(*call).share.beginListing()
+			err = c.BeginListing()
 		}
 		if err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ const (
 	maxLimit     = 1000
 )
 
-// A query is a request's parameters being read. The first fault sticks.
+// A query is a request's parameters being read. It keeps the first error.
 type query struct {
 	url.Values
 	err error

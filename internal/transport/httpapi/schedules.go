@@ -4,52 +4,52 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/task/schedule"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // PutSchedule is PUT /v1/schedules/{id}.
-func (a *API) PutSchedule(c echo.Context) error {
+func (a *API) PutSchedule(c *httpcall.Call) error {
 	o := readObject(c, "cron", "tz", "task")
 	return withName(c, "id", func(ctx context.Context, id string) ([]byte, error) {
 		request, err := schedule.Parse(a.Parser, id, o)
 		if err != nil {
 			return nil, err
 		}
-		stored, err := a.Schedules.Put(ctx, request, scopeOf(c))
+		if err := checkChannel(c.Key, request.Channel); err != nil {
+			return nil, err
+		}
+		stored, err := a.Schedules.Put(ctx, request, c.Key.Scope)
 		return stored.Append(nil), err
 	})
 }
 
 // GetSchedule is GET /v1/schedules/{id}.
-func (a *API) GetSchedule(c echo.Context) error {
+func (a *API) GetSchedule(c *httpcall.Call) error {
 	return withName(c, "id", func(ctx context.Context, id string) ([]byte, error) {
-		found, err := a.Schedules.Get(ctx, id, scopeOf(c))
+		found, err := a.Schedules.Get(ctx, id, c.Key.Scope)
 		return found.Append(nil), err
 	})
 }
 
 // DeleteSchedule is DELETE /v1/schedules/{id}.
-func (a *API) DeleteSchedule(c echo.Context) error {
+func (a *API) DeleteSchedule(c *httpcall.Call) error {
 	return withName(c, "id", func(ctx context.Context, id string) ([]byte, error) {
-		return nil, a.Schedules.Delete(ctx, id, scopeOf(c))
+		return nil, a.Schedules.Delete(ctx, id, c.Key.Scope)
 	})
 }
 
 // ListSchedules is GET /v1/schedules.
-func (a *API) ListSchedules(c echo.Context) error {
+func (a *API) ListSchedules(c *httpcall.Call) error {
 	q := readQuery(c, "limit", "after")
 	after, limit := q.after(), q.limit(1)
 	if q.err != nil {
 		return q.err
 	}
-	ctx, cancel := begin()
-	defer cancel()
-	page, next, err := a.Schedules.List(ctx, scopeOf(c), after, limit)
+	page, next, err := a.Schedules.List(c.Work(), c.Key.Scope, after, limit)
 	if err != nil {
 		return err
 	}
-	return Answer(c, http.StatusOK, appendNext(codec.AppendArray(codec.Write(nil).Name("schedules"), page, schedule.Schedule.Append), next).End())
+	return c.Answer(http.StatusOK, appendNext(codec.AppendArray(codec.Write(nil).Name("schedules"), page, schedule.Schedule.Append), next).End())
 }

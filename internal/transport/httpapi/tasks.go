@@ -7,16 +7,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/task"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // AddTasks is POST /v1/tasks.
-func (a *API) AddTasks(c echo.Context) error {
-	body, err := ReadBody(c)
+func (a *API) AddTasks(c *httpcall.Call) error {
+	body, err := c.ReadBody()
 	if err != nil {
 		return err
 	}
@@ -24,10 +23,13 @@ func (a *API) AddTasks(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := begin()
-	defer cancel()
+	// A task with users has the first of them as its target, and a scope has all users or none.
+	if err := checkItems(c.Key, specs, isBatch, func(spec *model.TaskSpec) []model.Target { return []model.Target{spec.Target} }); err != nil {
+		return err
+	}
+	ctx := c.Work()
 	if !isBatch && specs[0].Users != nil {
-		return a.addForUsers(ctx, c, specs[0])
+		return a.addForUsers(c, specs[0])
 	}
 	if isBatch {
 		if err := a.Tasks.Check(ctx, specs); err != nil {
@@ -43,26 +45,26 @@ func (a *API) AddTasks(c echo.Context) error {
 			return result.Refusal
 		}
 	}
-	return Answer(c, http.StatusAccepted, appendAnswers(results, isBatch, func(result task.Result, dst []byte) []byte {
+	return c.Answer(http.StatusAccepted, appendAnswers(results, isBatch, func(result task.Result, dst []byte) []byte {
 		return codec.Extend(codec.AppendTask(result.Task, dst)).Bool("duplicate", result.Duplicate).End()
 	}))
 }
 
-func (a *API) addForUsers(ctx context.Context, c echo.Context, spec model.TaskSpec) error {
-	if err := a.Tasks.AddForUsers(ctx, spec); err != nil {
+func (a *API) addForUsers(c *httpcall.Call, spec model.TaskSpec) error {
+	if err := a.Tasks.AddForUsers(c.Work(), spec); err != nil {
 		return err
 	}
-	return Answer(c, http.StatusAccepted, codec.Write(nil).String("id", spec.ID).String("group", spec.Group).Int("count", len(spec.Users)).End())
+	return c.Answer(http.StatusAccepted, codec.Write(nil).String("id", spec.ID).String("group", spec.Group).Int("count", len(spec.Users)).End())
 }
 
 // GetTask is GET /v1/tasks/{id}.
-func (a *API) GetTask(c echo.Context) error { return withTask(c, a.Tasks.Get) }
+func (a *API) GetTask(c *httpcall.Call) error { return withTask(c, a.Tasks.Get) }
 
 // CancelTask is DELETE /v1/tasks/{id}.
-func (a *API) CancelTask(c echo.Context) error { return withTask(c, a.Tasks.Cancel) }
+func (a *API) CancelTask(c *httpcall.Call) error { return withTask(c, a.Tasks.Cancel) }
 
 // RetryTask is POST /v1/tasks/{id}/retry.
-func (a *API) RetryTask(c echo.Context) error {
+func (a *API) RetryTask(c *httpcall.Call) error {
 	o := readObject(c, "hold")
 	hold := readHold(o)
 	if err := o.Err(); err != nil {
@@ -80,18 +82,18 @@ func readHold(o *codec.Object) *time.Duration {
 	return new(o.Span("hold"))
 }
 
-func withTask(c echo.Context, do func(ctx context.Context, id string, scope model.Scope) (model.Task, error)) error {
+func withTask(c *httpcall.Call, do func(ctx context.Context, id string, scope model.Scope) (model.Task, error)) error {
 	return withName(c, "id", func(ctx context.Context, id string) ([]byte, error) {
-		t, err := do(ctx, id, scopeOf(c))
+		t, err := do(ctx, id, c.Key.Scope)
 		return codec.AppendTask(t, nil), err
 	})
 }
 
 // RetryTasks is POST /v1/retries.
-func (a *API) RetryTasks(c echo.Context) error {
+func (a *API) RetryTasks(c *httpcall.Call) error {
 	o := readObject(c, "group", "user", "reason", "finished_after", "hold")
 	filter := task.Filter{
-		Group: o.Group(), User: o.Key("user"), Reason: model.Reason(o.Name("reason")), FinishedAfter: o.Time("finished_after"), Scope: scopeOf(c),
+		Group: o.Group(), User: o.Key("user"), Reason: model.Reason(o.Name("reason")), FinishedAfter: o.Time("finished_after"), Scope: c.Key.Scope,
 	}
 	hold := readHold(o)
 	o.Check(filter.Check())
@@ -101,31 +103,63 @@ func (a *API) RetryTasks(c echo.Context) error {
 	if err := o.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := begin()
-	defer cancel()
-	count, err := a.Tasks.RetryAll(ctx, filter, hold)
+	count, err := a.Tasks.RetryAll(c.Work(), filter, hold)
 	if err != nil {
 		return err
 	}
-	return Answer(c, http.StatusAccepted, codec.Write(nil).Int("count", count).End())
+	return c.Answer(http.StatusAccepted, codec.Write(nil).Int("count", count).End())
 }
 
 // ListTasks is GET /v1/tasks.
-func (a *API) ListTasks(c echo.Context) error {
+func (a *API) ListTasks(c *httpcall.Call) error {
 	q := readQuery(c, "state", "user", "group", "reason", "finished_after", "limit", "after")
 	filter := task.Filter{
 		State: model.State(q.Get("state")), User: q.Get("user"), Group: q.Get("group"), Reason: model.Reason(q.Get("reason")),
-		FinishedAfter: q.time("finished_after"), Scope: scopeOf(c),
+		FinishedAfter: q.time("finished_after"), Scope: c.Key.Scope,
 	}
 	after, limit := q.after(), q.limit(1)
 	if err := cmp.Or(q.err, filter.Check()); err != nil {
 		return err
 	}
-	ctx, cancel := begin()
-	defer cancel()
-	tasks, next, err := a.Tasks.List(ctx, filter, after, limit)
+	tasks, next, err := a.Tasks.List(c.Work(), filter, after, limit)
 	if err != nil {
 		return err
 	}
-	return Answer(c, http.StatusOK, appendNext(codec.AppendArray(codec.Write(nil).Name("tasks"), tasks, codec.AppendTask), next).End())
+	return c.Answer(http.StatusOK, appendNext(codec.AppendArray(codec.Write(nil).Name("tasks"), tasks, codec.AppendTask), next).End())
+}
+
+// GetGroup is GET /v1/groups/{group}.
+func (a *API) GetGroup(c *httpcall.Call) error {
+	return withGroup(c, func(ctx context.Context, group string) ([]byte, error) {
+		count, err := a.Tasks.CountGroup(ctx, group, c.Key.Scope)
+		tasks := codec.Write(nil)
+		for _, state := range model.States {
+			tasks = tasks.Int(string(state), count.States[state])
+		}
+		if count.Skipped > 0 {
+			tasks = tasks.Int("skipped", count.Skipped)
+		}
+		return codec.Write(nil).String("group", group).Raw("tasks", tasks.End()).End(), err
+	})
+}
+
+// CancelGroup is DELETE /v1/groups/{group}.
+func (a *API) CancelGroup(c *httpcall.Call) error {
+	q := readQuery(c, "close")
+	closed := q.span("close")
+	if q.err != nil {
+		return q.err
+	}
+	return withGroup(c, func(ctx context.Context, group string) ([]byte, error) {
+		return codec.Write(nil).String("group", group).End(), a.Tasks.CancelGroup(ctx, model.Cancel{Group: group, Close: closed}, c.Key.Scope)
+	})
+}
+
+func withGroup(c *httpcall.Call, do func(ctx context.Context, group string) ([]byte, error)) error {
+	return withName(c, "group", func(ctx context.Context, group string) ([]byte, error) {
+		if err := model.CheckGroup("group", group); err != nil {
+			return nil, err
+		}
+		return do(ctx, group)
+	})
 }

@@ -2,16 +2,19 @@ package httpapi
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
-
-	"github.com/labstack/echo/v4"
+	"slices"
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
+	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/timeline"
+	"github.com/thump/thump/internal/transport/httpcall"
 )
 
 // GetUser is GET /v1/users/{user}.
-func (a *API) GetUser(c echo.Context) error {
+func (a *API) GetUser(c *httpcall.Call) error {
 	return withName(c, "user", func(ctx context.Context, user string) ([]byte, error) {
 		connections, err := a.Tracker.Connections(ctx, user)
 		if err != nil {
@@ -23,7 +26,7 @@ func (a *API) GetUser(c echo.Context) error {
 }
 
 // Disconnect is POST /v1/users/{user}/disconnect.
-func (a *API) Disconnect(c echo.Context) error {
+func (a *API) Disconnect(c *httpcall.Call) error {
 	o := readObject(c, "revoke")
 	revoke := o.Bool("revoke")
 	if o.Err() != nil {
@@ -35,7 +38,7 @@ func (a *API) Disconnect(c echo.Context) error {
 }
 
 // Unsubscribe is POST /v1/users/{user}/unsubscribe.
-func (a *API) Unsubscribe(c echo.Context) error {
+func (a *API) Unsubscribe(c *httpcall.Call) error {
 	o := readObject(c, "channel")
 	o.Require("channel")
 	channel := o.Name("channel")
@@ -49,25 +52,76 @@ func (a *API) Unsubscribe(c echo.Context) error {
 }
 
 // ListCoreUsers is GET /v1/core-users.
-func (a *API) ListCoreUsers(c echo.Context) error {
+func (a *API) ListCoreUsers(c *httpcall.Call) error {
 	q := readQuery(c, "limit", "after")
 	after, limit := q.after(), q.limit(1)
 	if q.err != nil {
 		return q.err
 	}
-	ctx, cancel := begin()
-	defer cancel()
-	users, next, err := a.Tasks.CoreUsers(ctx, after, limit)
+	users, next, err := a.Tasks.CoreUsers(c.Work(), after, limit)
 	if err != nil {
 		return err
 	}
 	list := codec.AppendArray(codec.Write(nil).Name("users"), users, func(user string, dst []byte) []byte { return codec.AppendString(dst, user) })
-	return Answer(c, http.StatusOK, appendNext(list, next).End())
+	return c.Answer(http.StatusOK, appendNext(list, next).End())
 }
 
 // SetCoreUser is PUT and DELETE /v1/core-users/{user}.
-func (a *API) SetCoreUser(c echo.Context) error {
+func (a *API) SetCoreUser(c *httpcall.Call) error {
 	return withName(c, "user", func(ctx context.Context, user string) ([]byte, error) {
 		return nil, a.Tasks.SetCore(ctx, user, c.Request().Method == http.MethodPut)
 	})
+}
+
+// UserTimeline is GET /v1/users/{user}/timeline.
+func (a *API) UserTimeline(c *httpcall.Call) error {
+	q := readQuery(c, "from", "to")
+	from, to := q.time("from"), q.time("to")
+	if !to.IsZero() && to.Before(from) {
+		q.failf("to is before from; swap them")
+	}
+	if q.err != nil {
+		return q.err
+	}
+	return withName(c, "user", func(ctx context.Context, user string) ([]byte, error) {
+		entries, err := a.Timeline.Read(ctx, user, from, to)
+		entries = slices.DeleteFunc(entries, func(e timeline.Entry) bool { return e.Channel != "" && !c.Key.Scope.Allows(e.Channel) })
+		return codec.Writer(codec.AppendArray(codec.Write(nil).Name("entries"), entries, timeline.Entry.AppendJSON)).End(), err
+	})
+}
+
+// maxGrants is more JSON than the patterns of any token can take, however it is indented.
+const maxGrants = 256 << 10
+
+func readPatterns(o *codec.Object, name string) (patterns model.Patterns) {
+	if len(o.Value(name)) > maxGrants {
+		o.Failf("%v", auth.ErrTooManyChannels)
+	} else if o.Has(name) && json.Unmarshal(o.Value(name), &patterns) != nil {
+		o.Failf(`%s must be an array of patterns, as in ["room:*"]`, name)
+	}
+	return patterns
+}
+
+// IssueToken is POST /v1/tokens.
+func (a *API) IssueToken(c *httpcall.Call) error {
+	o := readObject(c, "user", "channels", "channel", "send", "info", "ttl")
+	o.Require("user")
+	user, ttl, grant := o.Key("user"), a.Tokens.DefaultTTL(), auth.Grant{Channel: o.Name("channel"), Info: o.Value("info")}
+	if o.Has("ttl") {
+		ttl = o.Duration("ttl")
+	}
+	grant.Channels = readPatterns(o, "channels")
+	if grant.Channel == "" {
+		grant.Send = readPatterns(o, "send")
+	} else if o.Bool("send") {
+		grant.Send = model.Patterns{grant.Channel}
+	}
+	if o.Err() != nil {
+		return o.Err()
+	}
+	token, err := a.Tokens.Issue(user, grant, ttl)
+	if err != nil {
+		return model.Invalid.Errorf("%v", err)
+	}
+	return c.Answer(http.StatusOK, codec.Write(nil).String("token", token).End())
 }

@@ -111,7 +111,7 @@ func (c *conn) handleHistory(request *codec.Object, channel string, ref []byte) 
 			c.sendError(err, channel, ref)
 			return
 		}
-		answer := AppendHistory(frame("history").String("channel", channel), history.Target, history.Entries, history.More)
+		answer := codec.AppendHistory(frame("history").String("channel", channel), history.Target, history.Entries, history.More)
 		if history.Head.Seq > 0 {
 			answer = answer.Cursor("cursor", history.Target, history.Head)
 		}

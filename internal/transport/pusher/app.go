@@ -1,5 +1,5 @@
 // Package pusher speaks Pusher Channels' protocol 7: a dialect at /app/{key}, the HTTP API at
-// /apps/{id}, and webhooks. It translates, and no package below it knows of Pusher. docs/pusher.md
+// /apps/{id}, and webhooks. It translates. Packages below it know only [model.AppPrefix]. docs/pusher.md
 // says what differs from the hosted service.
 //
 // An app's channel X is the target pusher:<id>:X, and its user U is the user pusher:<id>:U.

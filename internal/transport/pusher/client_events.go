@@ -42,7 +42,7 @@ func (c *conn) handleClientEvent(request *codec.Object, event string) error {
 		c.sendError(overClientRate, "the event was dropped: "+err.Error())
 		return nil
 	default:
-		c.sendError(0, "the event cannot be sent just now") // and closing would lose the backend's too
+		c.sendError(0, "the event cannot be sent just now") // the connection stays, since closing it would lose the backend's events too
 		return nil
 	}
 

@@ -23,7 +23,7 @@ type conn struct {
 	socket    *hub.Conn
 	client    fanout.Client
 	session   *session.Session
-	userAgent unique.Handle[string] // for the timeline of whoever signs in
+	userAgent unique.Handle[string] // kept for the timeline, which begins at signing in
 
 	// Only Message touches these.
 	user         *model.Member      // who has signed in, as a presence channel lists them

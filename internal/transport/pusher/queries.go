@@ -70,7 +70,7 @@ func (s *Server) readFigures(r request, channels []channel, wanted attributes) (
 		figures[i].channel, targets[i] = c, string(r.app.target(c))
 	}
 	if wanted&withSubscriptions != 0 {
-		totals, err := s.Census.Subscribers(r.ctx, targets...)
+		totals, err := s.Census.Subscribers(r.call.Work(), targets...)
 		if err != nil {
 			return nil, err
 		}
@@ -82,12 +82,13 @@ func (s *Server) readFigures(r request, channels []channel, wanted attributes) (
 }
 
 func (s *Server) countUsers(r request, figures []channelFigures, wanted attributes) error {
+	ctx := r.call.Work()
 	var group errgroup.Group
 	group.SetLimit(memberCounts)
 	for i, f := range figures {
 		if wanted&withUsers != 0 && f.isPresence() {
 			group.Go(func() (err error) {
-				figures[i].users, err = s.Tracker.CountMembers(r.ctx, string(r.app.target(f.channel)))
+				figures[i].users, err = s.Tracker.CountMembers(ctx, string(r.app.target(f.channel)))
 				return err
 			})
 		}
@@ -103,7 +104,7 @@ func (s *Server) listChannels(r request, answer codec.Writer) (codec.Writer, err
 	}
 	var figures []channelFigures
 	for q := (census.Query{Prefix: string(r.app.target(prefix)), Order: census.ByName, Limit: listPage}); ; {
-		page, err := s.Census.List(r.ctx, q)
+		page, err := s.Census.List(r.call.Work(), q)
 		if err != nil {
 			return nil, err
 		}
@@ -142,7 +143,7 @@ func (s *Server) getChannel(r request, answer codec.Writer) (codec.Writer, error
 	if wanted&withCache == 0 {
 		return answer, nil
 	}
-	cache, err := s.readCache(r.ctx, r.app.target(c))
+	cache, err := s.readCache(r.call.Work(), r.app.target(c))
 	return answer.Raw("cache", cache), err
 }
 
@@ -162,7 +163,7 @@ func (s *Server) listUsers(r request, answer codec.Writer) (codec.Writer, error)
 	if c.check() != nil || !c.isPresence() {
 		return nil, model.Invalid.Errorf("%q is not a presence channel, so it has no users", model.Excerpt(c))
 	}
-	members, err := s.Tracker.Members(r.ctx, string(r.app.target(c)))
+	members, err := s.Tracker.Members(r.call.Work(), string(r.app.target(c)))
 	return codec.AppendArray(answer.Name("users"), members.Listed, func(m model.Member, dst []byte) []byte {
 		return codec.Write(dst).String("id", m.User).End()
 	}), err

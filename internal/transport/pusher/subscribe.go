@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"math"
 	"net/http"
 	"slices"
 
@@ -12,8 +14,11 @@ import (
 	"github.com/thump/thump/internal/session"
 )
 
-// maxUserInfo is as for the info in Thump's own tokens.
-const maxUserInfo = 4 << 10
+const (
+	// maxUserInfo is the limit that the info in Thump's own tokens has.
+	maxUserInfo  = 4 << 10
+	maxWatchlist = 100
+)
 
 func (c *conn) handleSubscribe(data *codec.Object) error {
 	name, auth, channelData := channel(data.String("channel")), data.String("auth"), data.String("channel_data")
@@ -118,4 +123,40 @@ func (c *conn) handleUnsubscribe(data *codec.Object) error {
 		return c.session.Unsubscribe(target)
 	}
 	return nil
+}
+
+func (c *conn) handleSignIn(data *codec.Object) error {
+	auth, userData := data.String("auth"), data.String("user_data")
+	if err := cmp.Or(data.Err(), c.app.checkAuth(auth, c.client.ID+"::user::"+userData, "socket_id::user::user_data")); err != nil {
+		return err
+	}
+	user, watchlist, err := c.readUser(userData)
+	switch {
+	case err != nil:
+		return model.Unauthorized.Errorf("user_data: %v", err)
+	case c.user != nil && c.user.User != user.User:
+		return model.Unauthorized.Errorf("this connection has signed in as another user; connect again")
+	case c.user == nil:
+		if err := c.session.SignInAs(c.app.prefix + user.User); err != nil {
+			return err
+		}
+		c.recordConnected()
+	}
+	c.user = &user
+	c.send("pusher:signin_success", "", codec.Write(nil).String("user_data", userData).End())
+
+	if len(watchlist) > maxWatchlist {
+		c.sendError(watchlistCut, fmt.Sprintf("a watchlist may have %d users; the rest are ignored", maxWatchlist))
+		watchlist = watchlist[:maxWatchlist]
+	}
+	return c.session.Watch(watchlist, func(online, offline []string) { c.socket.SendControl(watchlistFrame(nil, online, offline)) })
+}
+
+// readUser returns the watchlist with the prefix of the app on each user.
+func (c *conn) readUser(userData string) (user model.Member, watchlist []string, err error) {
+	o := codec.ParseObject([]byte(userData))
+	o.String("id") // pusher-js takes no number here
+	watchlist = codec.List(o, "watchlist", math.MaxInt, func(item *codec.Object, name string) string { return c.app.prefix + item.Key(name) })
+	user, err = readMember(o, "id")
+	return user, watchlist, err
 }

@@ -41,7 +41,7 @@ func (s *Server) trigger(r request, answer codec.Writer) (codec.Writer, error) {
 			event.List = append(event.List, r.app.target(c))
 		}
 	}
-	_, err := s.Streams.Publish(r.ctx, event)
+	_, err := s.Streams.Publish(r.call.Work(), event)
 	return answer, accepted(err)
 }
 
@@ -77,7 +77,7 @@ func (s *Server) triggerBatch(r request, answer codec.Writer) (codec.Writer, err
 			return f.write(codec.Write(dst), own).End()
 		})
 	}
-	_, err := s.Streams.Publish(r.ctx, pushes...)
+	_, err := s.Streams.Publish(r.call.Work(), pushes...)
 	return answer, accepted(err)
 }
 
@@ -94,8 +94,8 @@ func (s *Server) readEvent(o *codec.Object) (model.Push, attributes) {
 	o.Require("name")
 	m := model.Message{ID: model.NewID(), Event: o.String("name"), Data: asString(o.Value("data")), Exclude: o.String("socket_id")}
 	o.Check(checkEvent(m.Event))
-	if len(m.Data) > s.Parser.MaxData {
-		o.Check(model.TooLarge.Errorf("data is %d bytes; the limit is %d (--max-data)", len(m.Data), s.Parser.MaxData))
+	if len(m.Data) > s.MaxData {
+		o.Check(model.TooLarge.Errorf("data is %d bytes; the limit is %d (--max-data)", len(m.Data), s.MaxData))
 	}
 	if m.Exclude != "" && !socketIDSyntax.MatchString(m.Exclude) {
 		o.Failf("socket_id must be two numbers with a dot between them, not %q", model.Excerpt(m.Exclude))

@@ -24,7 +24,7 @@ const (
 // cacheMissWindow is how long further misses of a channel are left to the backend's answer to the first.
 const cacheMissWindow = 10 * time.Second
 
-// occupancyEvents has Pusher's names for the events that the core reports.
+// occupancyEvents has Pusher's names for the events that package presence reports.
 var occupancyEvents = map[events.Type]string{
 	events.ChannelOccupied: "channel_occupied", events.ChannelVacated: "channel_vacated",
 	events.MemberJoined: "member_added", events.MemberLeft: "member_removed",

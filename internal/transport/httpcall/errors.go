@@ -1,15 +1,24 @@
-package httpapi
+package httpcall
 
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
+)
+
+const (
+	// droppedUnasked is how much of an unread body net/http drops by itself.
+	droppedUnasked = 256 << 10
+	// maxDropped is how much of a refused body is read so that its sender gets the answer.
+	maxDropped = 2 * codec.MaxBody
 )
 
 var statuses = map[model.Code]int{
@@ -23,8 +32,10 @@ var statuses = map[model.Code]int{
 	model.Unavailable:  http.StatusServiceUnavailable,
 }
 
-// WriteError answers a request that failed, in a handler or in the router.
-func WriteError(err error, c echo.Context) {
+// WriteError answers a request that failed in the router, or in a handler that no [Server] runs.
+func WriteError(err error, c echo.Context) { writeError(c, err, false) }
+
+func writeError(c echo.Context, err error, bodyRead bool) {
 	if c.Response().Committed {
 		return
 	}
@@ -47,9 +58,23 @@ func WriteError(err error, c echo.Context) {
 	}
 	fault := codec.Write(nil).String("code", string(code)).String("message", strings.ToValidUTF8(message, "\uFFFD")).End()
 	body := codec.Write(nil).Raw("error", fault).End()
-	if mayBeSending(c) {
+	if size := c.Request().ContentLength; !bodyRead && (size < 0 || size >= droppedUnasked) {
 		refuseUnread(c, status, body)
 	} else {
 		_ = writeJSON(c, status, body)
+	}
+}
+
+// refuseUnread answers at once, and then drops the rest of the body. Closing the connection instead
+// would keep the answer from a sender that reads only when it has written everything.
+func refuseUnread(c echo.Context, status int, answer []byte) {
+	control := http.NewResponseController(c.Response())
+	_ = control.EnableFullDuplex()
+	c.Response().Header().Set("Connection", "close")
+	c.Response().Header().Set("Content-Length", strconv.Itoa(len(answer)+1)) // so that it is whole once it is flushed
+	_ = writeJSON(c, status, answer)
+	_ = control.Flush()
+	if c.Request().ContentLength <= maxDropped {
+		_, _ = io.CopyN(io.Discard, c.Request().Body, maxDropped)
 	}
 }
