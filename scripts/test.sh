@@ -31,33 +31,31 @@ packages=$(xargs dirname <<<"$files" | sort -u | grep -E -- "$pattern") || {
 # those of the short suite ten times closer to their own deadlines, and so to failing on a slow machine.
 export THUMP_TEST_BINARY=$scratch/thump THUMP_TEST_REQUIRE=1
 go build -race=$race_in_nodes -buildvcs=false -o "$THUMP_TEST_BINARY" ./cmd/thump
-# All is compiled first, so that no compiler starves a running node.
-go list -race -export -test -deps ./... >/dev/null
-go -C test list -export -test -deps ./... ../cmd/thump ../examples/... >/dev/null
+# Packages, and what their tests build, are compiled first, so that no compiler starves a running node.
+go list -export -deps ./cmd/thump ./examples/... >/dev/null
 if [ "$suite" = long ]; then go -C test/bench/centrifuge list -export -deps >/dev/null; fi
 
 status=0
-# run MODULE PACKAGES FLAG...
+# run MODULE RACE TESTS_AT_ONCE PACKAGES
+# shellcheck disable=SC2086 # one word a package
 run() {
-	local module=$1 selected=$2
-	shift 2
-	[ -n "$selected" ] || return 0
-	# shellcheck disable=SC2086 # one word a package
-	(cd "$module" && "$gotestsum" --format pkgname --format-hide-empty-pkg --jsonfile "$(mktemp "$scratch/events.XXXX")" -- \
-		"${flags[@]}" "$@" $selected) || status=1
+	[ -n "$4" ] || return 0
+	go -C "$1" list -race="$2" -export -test -deps $4 >/dev/null
+	(cd "$1" && "$gotestsum" --format pkgname --format-hide-empty-pkg --jsonfile "$(mktemp "$scratch/events.XXXX")" -- \
+		"${flags[@]}" -race="$2" -parallel="$3" $4) || status=1
 }
 in_test() { sed -n 's|^\./test/|./|p' <<<"$packages" | grep -E "$@"; }
 
 # Most tests wait, so more run at once than a small machine has cores. Browsers do not wait, and the
 # long faults hold nodes to their promises about time: each has the machine to itself.
-run . "$(grep -v '^\./test/' <<<"$packages")" -race -parallel=8
+run . true 8 "$(grep -v '^\./test/' <<<"$packages")"
 if [ "$suite" = long ]; then
-	run test "$(in_test -v '^./(browser|faults)$')" -parallel=6
-	run test "$(in_test '^./faults$')" -parallel=6
+	run test false 6 "$(in_test -v '^./(browser|faults)$')"
+	run test false 6 "$(in_test '^./faults$')"
 else
-	run test "$(in_test -v '^./browser$')" -parallel=8
+	run test false 8 "$(in_test -v '^./browser$')"
 fi
-run test "$(in_test '^./browser$')" -parallel=3
+run test false 3 "$(in_test '^./browser$')"
 
 if grep -q '"Action":"skip","Package":"[^"]*","Test"' "$scratch"/events.*; then
 	echo "A skipped test counts as a failure here; see \"Skipped\" above." >&2
