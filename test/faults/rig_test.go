@@ -205,7 +205,7 @@ func (r *rig) awaitPush(id string, clients ...*load.Client) {
 func (r *rig) run(d time.Duration) { time.Sleep(d) }
 
 // timedRules can be broken by a node or a client that is only slow.
-var timedRules = []record.Rule{record.SlowAnswer, record.Dropped}
+var timedRules = []record.Rule{record.SlowAnswer, record.Dropped, record.Missed}
 
 // settle stops the load, and returns the verdict once waiting cannot change it.
 func (r *rig) settle(patience time.Duration) record.Report {

@@ -19,8 +19,8 @@ import (
 
 const nodeCount = 3
 
-// quiet is a channel with one push for each mix of faults, so no later push reveals a lost one.
-const quiet = "public:quiet"
+// quiet returns a channel that gets only one push, in the given mix of faults. No later push reveals its loss.
+func quiet(mix int) string { return fmt.Sprint("public:quiet", mix) }
 
 // A cluster is the nodes, all that they stand on, and the load. Its methods are for the test's goroutine.
 type cluster struct {
@@ -64,8 +64,12 @@ func newCluster(t *testing.T, seed uint64, log *slog.Logger) *cluster {
 	}
 	c.awaitService()
 	c.load = load.New(t, c.rec, config)
+	var channels []string
+	for mix := range faultsPerRun {
+		channels = append(channels, quiet(mix))
+	}
 	for _, h := range c.hosts {
-		load.AwaitSubscribed(t, c.load.Join(load.Habits{Name: "watcher of " + h.Name, Channels: []string{quiet}, Home: &h.Door}))
+		load.AwaitSubscribed(t, c.load.Join(load.Habits{Name: "watcher of " + h.Name, Channels: channels, Home: &h.Door}))
 	}
 	return c
 }

@@ -72,6 +72,7 @@ var loopback = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
 
 // A socket is one end of a connection. It holds all that it is sent, so no write ever waits.
 type socket struct {
+	name string // for the dice
 	link *link
 	peer *socket
 	wake run.Signal // for its reader
@@ -89,7 +90,8 @@ type segment struct {
 }
 
 func newSockets(l *link) (a, b *socket) {
-	a, b = &socket{link: l, wake: run.NewSignal()}, &socket{link: l, wake: run.NewSignal()}
+	opened := time.Now().Format(time.StampNano)
+	a, b = &socket{name: "from " + opened, link: l, wake: run.NewSignal()}, &socket{name: "to " + opened, link: l, wake: run.NewSignal()}
 	a.peer, b.peer = b, a
 	return a, b
 }
@@ -107,7 +109,7 @@ func (s *socket) change(edit func()) {
 }
 
 func (s *socket) send(data []byte) {
-	sent := segment{data, time.Now().Add(s.link.latency(string(data[:min(len(data), 64)])))}
+	sent := segment{data, time.Now().Add(s.link.latency(s.name))}
 	s.peer.change(func() { s.peer.received = append(s.peer.received, sent) })
 }
 

@@ -54,8 +54,8 @@ func simulate(t *testing.T, seed uint64, choice []fault) {
 		}
 		c, dice := newCluster(t, seed, log), rand.New(rand.NewPCG(seed, 0))
 		c.load.Start()
-		for _, mix := range plan(dice, choice) {
-			c.suffer(dice, mix)
+		for i, mix := range plan(dice, choice) {
+			c.suffer(dice, mix, quiet(i))
 		}
 		report := c.settle()
 		t.Logf("%v\nfingerprint %08x after %v", report, c.fingerprint(), c.rec.Now().Round(time.Second))
@@ -96,7 +96,7 @@ func plan(dice *rand.Rand, choice []fault) (mixes [][]blow) {
 }
 
 // suffer has the faults overlap, undoes them in any order, and waits for service to return by itself.
-func (c *cluster) suffer(dice *rand.Rand, mix []blow) {
+func (c *cluster) suffer(dice *rand.Rand, mix []blow, quiet string) {
 	pause := func(limit time.Duration) { time.Sleep(time.Duration(dice.Int64N(int64(limit)))) }
 	var undos []func()
 	for _, b := range mix {

@@ -211,7 +211,7 @@ func (c recordsClient) Load(ctx context.Context, keys []string) ([]string, store
 		clock  store.Clock
 	}
 	keys = slices.Clone(keys)
-	l, err := ask(ctx, c.storeClient, "load"+strings.Join(keys, ""), func() (l loaded, err error) {
+	l, err := ask(ctx, c.storeClient, "load"+tableOf(keys), func() (l loaded, err error) {
 		l.values, l.clock, err = c.records.Load(c.process, keys)
 		l.clock.Epoch = c.epoch
 		return l, err
@@ -219,9 +219,18 @@ func (c recordsClient) Load(ctx context.Context, keys []string) ([]string, store
 	return l.values, l.clock, err
 }
 
+// tableOf leaves out the ids, many of which are random.
+func tableOf(keys []string) string {
+	if len(keys) == 0 {
+		return ""
+	}
+	table, _, _ := strings.Cut(keys[0], ":")
+	return table
+}
+
 func (c recordsClient) Swap(ctx context.Context, changes []store.Change) ([]bool, error) {
 	changes = slices.Clone(changes)
-	return ask(ctx, c.storeClient, "swap"+changes[0].Key, func() ([]bool, error) {
+	return ask(ctx, c.storeClient, "swap", func() ([]bool, error) {
 		c.writes = append(c.writes, func() { _, _ = c.records.Swap(c.process, changes) })
 		return c.records.Swap(c.process, changes)
 	})

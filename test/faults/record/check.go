@@ -37,6 +37,7 @@ const (
 	WrongCursor   Rule = "wrong cursor"   // cursors and pushes do not pair off
 	NeedlessReset Rule = "needless reset" // a reset although nothing was lost
 	Early         Rule = "early"          // a task was sent before it was due
+	Missed        Rule = "missed"         // a schedule made no task for one of its times
 	WrongEnd      Rule = "wrong end"      // a task's end does not follow from what was done to it
 	SlowAnswer    Rule = "slow answer"    // the API took longer than AnswerLimit
 	BadAnswer     Rule = "bad answer"     // neither success nor a proper 503

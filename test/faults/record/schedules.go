@@ -69,7 +69,7 @@ func (c *checker) checkSchedule(s *Schedule) {
 		if c.troubled(at-claimWait, at+lateWait) {
 			c.report.Excused["time of a schedule missed in an outage"]++
 		} else {
-			c.violate(Hole, "the schedule made no task for %v", at)
+			c.violate(Missed, "the schedule made no task for %v", at)
 		}
 	}
 }

@@ -24,9 +24,9 @@ func TestCheckFindsWhatAScheduleGotWrong(t *testing.T) {
 		"off the line":            {[]damage{sighted(Firing{s * 5 / 2, 3 * s, 1})}, []Rule{Phantom}},
 		"after its deletion":      {[]damage{sighted(Firing{6 * s, 6 * s, 1})}, []Rule{Phantom}},
 		"early":                   {[]damage{sighted(Firing{5 * s, 4 * s, 1})}, []Rule{Early}},
-		"skipped":                 {[]damage{skipped}, []Rule{Hole}},
+		"skipped":                 {[]damage{skipped}, []Rule{Missed}},
 		"skipped in an outage":    {[]damage{skipped, outage(2 * s)}, nil},
-		"skipped long before one": {[]damage{skipped, outage(30 * s)}, []Rule{Hole}},
+		"skipped long before one": {[]damage{skipped, outage(30 * s)}, []Rule{Missed}},
 		"gone":                    {[]damage{gone}, []Rule{WrongEnd}},
 		"gone with Redis's data":  {[]damage{gone, loses(TaskRecords, 3*s)}, nil},
 	} {
