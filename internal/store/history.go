@@ -106,6 +106,9 @@ type Head struct {
 	// Horizon is how far back the store can vouch for the origin: before it, a whole history may
 	// have come and gone.
 	Horizon int64
+	// LostAt is when the store last began empty, or gave every head a new tag because pushes may have
+	// been lost. It is zero for a store that cannot lose what the bus still carries.
+	LostAt int64
 }
 
 // NewHead gives the origin its time, for a history that has no entry yet.

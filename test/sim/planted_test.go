@@ -27,7 +27,7 @@ type plant struct {
 
 var plants = []plant{
 	{"no gap is repaired", "internal/channel/stream", "startRepairLocked", "", record.Undelivered},
-	{"no lost last push is looked for", "internal/channel/stream", "sweep", "nil", record.Undelivered},
+	{"no lost last push is looked for", "internal/channel/stream", "checkHeads", "nil", record.Undelivered},
 	{"no task gets a lost message back", "internal/task", "requeueLost", "nil", record.Unfinished},
 	{"no task gets a lost record back", "internal/task", "restores", "false", record.Unfinished},
 	{"an excluded connection gets no cursor", "internal/transport/native", "Cursor", "", record.NeedlessReset},

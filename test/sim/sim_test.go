@@ -60,7 +60,7 @@ func simulate(t *testing.T, seed uint64, choice []fault) {
 		report := c.settle()
 		t.Logf("%v\nfingerprint %08x after %v", report, c.fingerprint(), c.rec.Now().Round(time.Second))
 		if len(report.Violations) > 0 {
-			t.Errorf("promises were broken; to run this again: go -C test test ./sim -run TestFaults -sim.seed=%d -sim.faults=1 -sim.only=%q -sim.log", seed, *only)
+			t.Errorf("promises were broken; to run this again: go -C test test ./sim -run TestFaults -sim.seed=%d -sim.faults=1 -sim.only=%q -sim.log -count=20 -failfast", seed, *only)
 		}
 		if report.Deliveries == 0 || len(report.Tasks) == 0 {
 			t.Error("the load left nothing to check")

@@ -35,6 +35,7 @@ type sharedStore struct {
 	retagged  map[model.Target]int // how long each chain was at the last loss
 	epoch     uint64
 	origin    uint64 // the tag of a head that has had no push since the last loss
+	lostAt    int64  // in Unix milliseconds
 	rollbacks int
 }
 
@@ -65,7 +66,7 @@ func (s *sharedStore) flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rebuildLocked(0)
-	s.epoch, s.origin = s.rand.Uint64(), s.rand.Uint64()
+	s.epoch, s.origin, s.lostAt = s.rand.Uint64(), s.rand.Uint64(), time.Now().UnixMilli()
 	s.pushes, s.chains, s.retagged = 0, map[model.Target][]chainLink{}, map[model.Target]int{}
 }
 
@@ -84,7 +85,7 @@ func (s *sharedStore) snapshot() (rollBack func()) {
 		if s.pushes == pushes {
 			return
 		}
-		s.pushes, s.origin, s.retagged = pushes, s.rand.Uint64(), lengths
+		s.pushes, s.origin, s.retagged, s.lostAt = pushes, s.rand.Uint64(), lengths, time.Now().UnixMilli()
 		for target, chain := range s.chains {
 			s.chains[target] = chain[:lengths[target]]
 		}
@@ -99,7 +100,7 @@ func (s *sharedStore) headTagLocked(target model.Target) uint64 {
 }
 
 func (s *sharedStore) retagHeadLocked(target model.Target, head *store.Head) {
-	head.Tag, head.Epoch = s.headTagLocked(target), s.epoch
+	head.Tag, head.Epoch, head.LostAt = s.headTagLocked(target), s.epoch, s.lostAt
 }
 
 func (s *sharedStore) retagPageLocked(target model.Target, page *store.Page) {

@@ -96,7 +96,7 @@ func (r *repairer) round(ctx context.Context, goal uint64) error {
 		if page, err = r.streams.read(ctx, r.target, 0, upTo(maxPage)); err != nil {
 			return err
 		}
-	} else if page.Head.Seq < goal && !justReset {
+	} else if page.Head.Seq < goal && !justReset && !justLost(page.Head) {
 		found = diverged // history lacks a push that was announced
 	}
 	if r.rule.Latest && found != continues {
@@ -108,6 +108,10 @@ func (r *repairer) round(ctx context.Context, goal uint64) error {
 	r.apply(from, goal, page, found)
 	return nil
 }
+
+// justLost reports whether the bus may still bring pushes that the store has admitted to losing. A
+// channel that was opened after that loss has had no reset to know it by.
+func justLost(head store.Head) bool { return head.Now-head.LostAt < lateWait.Milliseconds() }
 
 // waitForBus gives the bus time to bring what follows p, and reports whether it has had enough.
 func (r *repairer) waitForBus(ctx context.Context, p model.Position) bool {

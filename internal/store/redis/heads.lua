@@ -1,7 +1,7 @@
 -- Reads heads, and perhaps renews them.
 --
 -- Arguments: "look", "renew" or "create", then the targets
--- Returns for each "seq tag epoch now horizon"
+-- Returns for each "seq tag epoch now horizon lostAt"
 
 local touch = arg()
 local heads = {}

@@ -160,7 +160,9 @@ func (h history) Heads(ctx context.Context, targets []model.Target, touch store.
 
 func parseHead(text string) store.Head {
 	f := fields(text)
-	return store.NewHead(model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next()), int64(f.next()))
+	head := store.NewHead(model.Position{Seq: f.next(), Tag: f.next()}, f.next(), int64(f.next()), int64(f.next()))
+	head.LostAt = int64(f.next())
+	return head
 }
 
 func (h history) Changes(ctx context.Context, after store.ChangePosition, limit int) (store.Changes, error) {

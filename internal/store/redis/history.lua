@@ -6,8 +6,8 @@
 -- Arguments: the life and the count of pushes that Redis last confirmed to the caller
 
 local knownLife, knownPushes = arg(), tonumber(arg())
-local life, server, awaiting, pushes, lostAt, originTag, appended =
-  unpack(redis.call('HMGET', meta, 'life', 'run', 'awaiting', 'serial', 'lost', 'origin', 'appended'))
+local life, server, awaiting, pushes, lostAt, originTag, appended, began =
+  unpack(redis.call('HMGET', meta, 'life', 'run', 'awaiting', 'serial', 'lost', 'origin', 'appended', 'began'))
 pushes, lostAt, originTag, appended = tonumber(pushes or 0), tonumber(lostAt or 0), originTag or epoch, appended or '0'
 local currentServer = infoField(info('server'), 'run_id')
 if life ~= knownLife or awaiting == '1' or pushes < knownPushes or (currentServer ~= server and currentServer ~= '0' and server ~= '0') then
@@ -42,7 +42,8 @@ local function saveHead(head)
 end
 
 local function describe(head)
-  return string.format('%d %s %s %d %d', head.seq, head.tag, epoch, now, head.born - head.kept.headTTL)
+  return string.format('%d %s %s %d %d %d', head.seq, head.tag, epoch, now, head.born - head.kept.headTTL,
+    math.max(lostAt, tonumber(began or 0)))
 end
 
 -- trim drops the entries that are too old or too many bytes back.

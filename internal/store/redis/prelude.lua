@@ -1,6 +1,6 @@
 -- Starts every script: checks the format, and gives a partition that is empty its epoch.
 --
--- KEYS[1]  <prefix>meta, a hash of format, epoch and the latest tags
+-- KEYS[1]  <prefix>meta, a hash of format, epoch, when that began (ms) and the latest tags
 -- KEYS[2]  <prefix>none, which never exists; eval in script.go says why
 -- ARGV[1]  the oldest format that the caller accepts, which an empty partition is given
 -- ARGV[2]  the newest
@@ -15,7 +15,7 @@ local oldestFormat, newestFormat = tonumber(ARGV[1]), tonumber(ARGV[2])
 local format, epoch = unpack(redis.call('HMGET', meta, 'format', 'epoch'))
 if not format then
   epoch = ARGV[3]
-  redis.call('HSET', meta, 'format', oldestFormat, 'epoch', epoch)
+  redis.call('HSET', meta, 'format', oldestFormat, 'epoch', epoch, 'began', redis.call('TIME')[1] .. '000')
 elseif (tonumber(format) or 0) < oldestFormat or tonumber(format) > newestFormat then
   return redis.error_reply('FORMAT ' .. format)
 end

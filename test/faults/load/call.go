@@ -15,9 +15,9 @@ import (
 
 // call makes and records one request, and reports whether its status is one of those wanted.
 func (l *Load) call(door *Door, method, path string, body any, want ...int) (harness.Response, bool) {
+	call := record.Call{Node: door.Name, Begin: l.rec.Now()} // first, so that a timeout always counts as slow
 	ctx, cancel := context.WithTimeout(l.ctx, record.AnswerLimit+time.Second)
 	defer cancel()
-	call := record.Call{Node: door.Name, Begin: l.rec.Now()}
 	response, err := door.Do(ctx, method, path, body)
 	call.End = l.rec.Now()
 
