@@ -21,7 +21,7 @@ type Member struct {
 
 // Presence lists a channel's members. Only presence channels have any.
 func (c *Client) Presence(ctx context.Context, channel string) (Presence, error) {
-	presence, err := getAbout[Presence](ctx, c, "/v1/channels/{channel}/presence", channel, nil)
+	presence, err := getByName[Presence](ctx, c, "/v1/channels/{channel}/presence", channel, nil)
 	presence.Total = max(presence.Total, len(presence.Members))
 	return presence, err
 }
@@ -34,9 +34,9 @@ type Subscribers struct {
 	Unanswered []string `json:"unanswered,omitempty"`
 }
 
-// Subscribers counts those of any channel, or of "@all".
+// Subscribers counts the connections on any channel, or on "@all".
 func (c *Client) Subscribers(ctx context.Context, channel string) (Subscribers, error) {
-	return getAbout[Subscribers](ctx, c, "/v1/channels/{channel}", channel, nil)
+	return getByName[Subscribers](ctx, c, "/v1/channels/{channel}", channel, nil)
 }
 
 // ChannelQuery chooses channels. The zero value is the first 100 by name.

@@ -2,21 +2,13 @@
 // schedules tasks, issues tokens, reads history and presence, controls users'
 // connections and listens as a subscriber.
 //
-// A request that fails for a passing reason is sent again when that cannot
-// deliver anything twice. Pushes and tasks are given their id before the first
-// try, which is what makes it so for them.
+// A request that fails for a temporary reason is sent again, unless that could
+// deliver something twice. Pushes and tasks are given their id before the first
+// try, so that the node recognizes a repeat.
 package client
 
 import (
-	"bytes"
 	"cmp"
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,7 +18,8 @@ import (
 const (
 	defaultRetries = 6
 	tryTimeout     = 30 * time.Second
-	// A node remembers a push's id for five minutes; no try may end after that.
+	// retryWindow is the latest start of a try. A node remembers a push's id for five minutes, and
+	// every try must end before that.
 	retryWindow = 4 * time.Minute
 )
 
@@ -51,7 +44,7 @@ type Client struct {
 	apiKey  string
 	retries int
 	http    *http.Client
-	sharing *shareQueue
+	pushes  *pushQueue
 }
 
 // defaultHTTP keeps enough idle connections for concurrent publishers, and
@@ -76,98 +69,6 @@ func New(config Config) (*Client, error) {
 		apiKey:  apiKey,
 		retries: cmp.Or(config.Retries, defaultRetries),
 		http:    cmp.Or(config.HTTPClient, defaultHTTP),
-		sharing: new(shareQueue),
+		pushes:  new(pushQueue),
 	}, nil
-}
-
-type request struct {
-	method, path string
-	body         []byte
-	// once marks a request that would take effect twice. It is sent again only
-	// if it provably never left.
-	once bool
-	// noContent marks a request that is answered by a 204.
-	noContent bool
-}
-
-// call sends r, as often as is safe and allowed, and decodes the answer.
-func call[Answer any](ctx context.Context, c *Client, r request) (Answer, error) {
-	start := time.Now()
-	for try := 0; ; try++ {
-		var answer Answer
-		failure := c.try(ctx, r, &answer)
-		if failure == nil {
-			return answer, nil
-		}
-		var none Answer
-		if ctx.Err() != nil {
-			return none, ctx.Err()
-		}
-		pause := max(backoff(try), failure.retryAfter)
-		if !errors.Is(failure, ErrUnavailable) || r.once && !neverSent(failure) || try >= c.retries || time.Since(start)+pause > retryWindow {
-			return none, failure
-		}
-		if err := sleep(ctx, pause); err != nil {
-			return none, fmt.Errorf("%w, after: %w", err, failure)
-		}
-	}
-}
-
-func (c *Client) try(ctx context.Context, r request, answer any) *Error {
-	response, body, failure := c.exchange(ctx, r)
-	switch {
-	case failure != nil:
-		return failure
-	case response.StatusCode/100 != 2:
-		return c.refusal(response, body)
-	case response.StatusCode == http.StatusNoContent && r.noContent:
-	case json.Unmarshal(body, answer) != nil:
-		return c.stranger(response)
-	}
-	return nil
-}
-
-// exchange sends r once and reads the whole answer.
-func (c *Client) exchange(ctx context.Context, r request) (*http.Response, []byte, *Error) {
-	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-	defer cancel()
-	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.url+r.path, bytes.NewReader(r.body))
-	if err != nil {
-		return nil, nil, invalid("%v", err)
-	}
-	outgoing.Header.Set("Content-Type", "application/json")
-	if c.apiKey != "" {
-		outgoing.Header.Set("Authorization", "Bearer "+c.apiKey)
-	}
-	response, err := c.http.Do(outgoing)
-	if err != nil {
-		return nil, nil, c.unreachable(err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, nil, c.unreachable(err)
-	}
-	return response, body, nil
-}
-
-func neverSent(err error) bool {
-	failure, ok := errors.AsType[*net.OpError](err)
-	return ok && failure.Op == "dial"
-}
-
-// backoff doubles from a quarter of a second to five, less up to half for
-// jitter, so that callers who failed together do not return together.
-func backoff(try int) time.Duration {
-	ceiling := min(250*time.Millisecond<<min(try, 5), 5*time.Second)
-	return ceiling - rand.N(ceiling/2) //nolint:gosec // Jitter need not be secret.
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // object writes a JSON object. json.Marshal would not do: it rewrites raw
-// data, and mends bad UTF-8 in a name so that it names something else.
+// data, and repairs bad UTF-8 in a name so that it names something else.
 type object struct {
 	members [][]byte
 	err     error
@@ -23,8 +23,8 @@ func (o *object) put(name string, value any) {
 	o.members = append(o.members, append([]byte(`"`+name+`":`), text...))
 }
 
-// putSet adds a member unless value is its type's zero.
-func putSet[T comparable](o *object, name string, value T) {
+// putIfSet adds a member unless value is its type's zero.
+func putIfSet[T comparable](o *object, name string, value T) {
 	var zero T
 	if value != zero {
 		o.put(name, value)

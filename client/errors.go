@@ -28,7 +28,7 @@ var (
 // node.
 type Error struct {
 	Code    string // the text of one of the Err variables, or a code that has none
-	Message string // what is wrong and how to mend it; not for programs to parse
+	Message string // what is wrong and how to fix it; not for programs to parse
 	Status  int    // the HTTP status or WebSocket close code, if there was one
 
 	cause      error
@@ -75,7 +75,7 @@ func (c *Client) refusal(response *http.Response, body []byte) *Error {
 	var answer struct {
 		Error struct{ Code, Message string }
 	}
-	e := c.stranger(response)
+	e := c.unexpected(response)
 	if json.Unmarshal(body, &answer) == nil && answer.Error.Code != "" {
 		e.Code, e.Message = answer.Error.Code, answer.Error.Message
 	}
@@ -85,9 +85,9 @@ func (c *Client) refusal(response *http.Response, body []byte) *Error {
 	return e
 }
 
-// stranger describes an answer that is not in Thump's form, such as a proxy's.
+// unexpected describes an answer that is not in Thump's form, such as a proxy's.
 // Its 404 is not ErrNotFound, which callers take to mean that a task is gone.
-func (c *Client) stranger(response *http.Response) *Error {
+func (c *Client) unexpected(response *http.Response) *Error {
 	status := response.StatusCode
 	switch {
 	case status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests:

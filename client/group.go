@@ -37,7 +37,7 @@ type Group struct {
 
 // Group counts a group's tasks. One with none gives [ErrNotFound].
 func (c *Client) Group(ctx context.Context, group string) (Group, error) {
-	return getAbout[Group](ctx, c, "/v1/groups/{group}", group, nil)
+	return getByName[Group](ctx, c, "/v1/groups/{group}", group, nil)
 }
 
 // CancelGroup cancels a group's tasks, and those that are posted to it within

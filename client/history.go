@@ -42,12 +42,12 @@ type StoredPush struct {
 
 // History reads a channel's pushes, or everyone's for "@all".
 func (c *Client) History(ctx context.Context, channel string, query HistoryQuery) (History, error) {
-	return getAbout[History](ctx, c, "/v1/channels/{channel}/history", channel, query.parameters())
+	return getByName[History](ctx, c, "/v1/channels/{channel}/history", channel, query.parameters())
 }
 
 // UserHistory reads the pushes that were sent to a user.
 func (c *Client) UserHistory(ctx context.Context, user string, query HistoryQuery) (History, error) {
-	return getAbout[History](ctx, c, "/v1/users/{user}/history", user, query.parameters())
+	return getByName[History](ctx, c, "/v1/users/{user}/history", user, query.parameters())
 }
 
 func (q HistoryQuery) parameters() parameters {

@@ -47,7 +47,7 @@ func (c *Client) Publish(ctx context.Context, push Push) (Receipt, error) {
 	switch {
 	case err != nil:
 		return Receipt{}, err
-	case r.once || len(r.body) > maxSharedPush:
+	case r.once || len(r.body) > maxSharedBytes:
 		return call[Receipt](ctx, c, r)
 	}
 	return c.publishShared(ctx, r)
@@ -97,12 +97,12 @@ func (p Push) object() *object {
 		p.ID = rand.Text()
 	}
 	o := new(object)
-	putSet(o, "channel", p.Channel)
-	putSet(o, "user", p.User)
-	putSet(o, "all", p.All)
-	putSet(o, "event", p.Event)
-	putSet(o, "volatile", p.Volatile)
-	putSet(o, "exclude", p.Exclude)
+	putIfSet(o, "channel", p.Channel)
+	putIfSet(o, "user", p.User)
+	putIfSet(o, "all", p.All)
+	putIfSet(o, "event", p.Event)
+	putIfSet(o, "volatile", p.Volatile)
+	putIfSet(o, "exclude", p.Exclude)
 	o.put("id", p.ID)
 	o.put("data", p.Data)
 	return o

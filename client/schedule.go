@@ -43,7 +43,7 @@ func (c *Client) PutSchedule(ctx context.Context, schedule NewSchedule) (Schedul
 	}
 	o := new(object)
 	o.put("cron", schedule.Cron)
-	putSet(o, "tz", schedule.Zone)
+	putIfSet(o, "tz", schedule.Zone)
 	o.put("task", json.RawMessage(task))
 	body, err := o.bytes()
 	if err != nil {
@@ -54,7 +54,7 @@ func (c *Client) PutSchedule(ctx context.Context, schedule NewSchedule) (Schedul
 
 // Schedule returns a schedule, or [ErrNotFound].
 func (c *Client) Schedule(ctx context.Context, id string) (Schedule, error) {
-	return getAbout[Schedule](ctx, c, schedulePath, id, nil)
+	return getByName[Schedule](ctx, c, schedulePath, id, nil)
 }
 
 // Schedules yields the schedules by id, and fetches pages as the loop goes. An
@@ -66,5 +66,5 @@ func (c *Client) Schedules(ctx context.Context) iter.Seq2[Schedule, error] {
 // DeleteSchedule removes a schedule, and leaves the tasks that it has made.
 // [ErrNotFound] may also mean that an earlier try of the same call removed it.
 func (c *Client) DeleteSchedule(ctx context.Context, id string) error {
-	return c.change(ctx, http.MethodDelete, schedulePath, id, nil)
+	return c.callNoContent(ctx, http.MethodDelete, schedulePath, id, nil)
 }

@@ -11,18 +11,20 @@ import (
 const (
 	// maxShareWait is the longest that a push waits for the request before it.
 	maxShareWait = 5 * time.Millisecond
-	// A shared request stays under 1 MiB, where proxies often have their limit.
-	maxSharedPush, maxSharers = 8 << 10, 100
+	// maxSharedBytes is the size of the largest push that shares a request. With maxSharedPushes it
+	// keeps the request under 1 MiB, where proxies often have their limit.
+	maxSharedBytes  = 8 << 10
+	maxSharedPushes = 100
 )
 
-// A shareQueue holds the pushes that came while a request was under way. They go together next.
-type shareQueue struct {
+// A pushQueue holds the pushes that came while a request was under way. They go together next.
+type pushQueue struct {
 	mu      sync.Mutex
-	busy    bool
-	waiting []sharer
+	busy    bool // a request is under way, so new pushes wait
+	waiting []queuedPush
 }
 
-type sharer struct {
+type queuedPush struct {
 	ctx     context.Context
 	body    []byte
 	receipt chan *Receipt // nil says that the push must go by itself
@@ -31,16 +33,16 @@ type sharer struct {
 // publishShared sends a push that is safe to send twice. A shared request is tried once. If it
 // fails, each call goes on alone, and so meets only its own fault.
 func (c *Client) publishShared(ctx context.Context, alone request) (Receipt, error) {
-	q := c.sharing
+	q := c.pushes
 	q.mu.Lock()
 	if !q.busy {
 		q.busy = true
 		q.mu.Unlock()
-		defer c.takeTurn()()
+		defer c.holdQueue()()
 		return call[Receipt](ctx, c, alone)
 	}
 	receipt := make(chan *Receipt, 1)
-	q.waiting = append(q.waiting, sharer{ctx, alone.body, receipt})
+	q.waiting = append(q.waiting, queuedPush{ctx, alone.body, receipt})
 	q.mu.Unlock()
 
 	select {
@@ -54,8 +56,8 @@ func (c *Client) publishShared(ctx context.Context, alone request) (Receipt, err
 	}
 }
 
-// takeTurn has the waiting pushes sent when end is called, or after maxShareWait.
-func (c *Client) takeTurn() (end func()) {
+// holdQueue keeps new pushes waiting until release is called, or for maxShareWait at most.
+func (c *Client) holdQueue() (release func()) {
 	timer := time.AfterFunc(maxShareWait, c.sendWaiting)
 	return func() {
 		if timer.Stop() {
@@ -65,34 +67,34 @@ func (c *Client) takeTurn() (end func()) {
 }
 
 func (c *Client) sendWaiting() {
-	q := c.sharing
+	q := c.pushes
 	q.mu.Lock()
-	sharers := slices.DeleteFunc(q.waiting, func(s sharer) bool { return s.ctx.Err() != nil })
-	q.waiting, q.busy = nil, len(sharers) > 0
+	pushes := slices.DeleteFunc(q.waiting, func(s queuedPush) bool { return s.ctx.Err() != nil })
+	q.waiting, q.busy = nil, len(pushes) > 0
 	q.mu.Unlock()
-	if len(sharers) == 0 {
+	if len(pushes) == 0 {
 		return
 	}
 	go func() {
-		defer c.takeTurn()()
+		defer c.holdQueue()()
 		var requests sync.WaitGroup
-		for some := range slices.Chunk(sharers, maxSharers) {
+		for some := range slices.Chunk(pushes, maxSharedPushes) {
 			requests.Go(func() { c.sendTogether(some) })
 		}
 		requests.Wait()
 	}()
 }
 
-func (c *Client) sendTogether(sharers []sharer) {
-	bodies := make([][]byte, len(sharers))
-	for i, s := range sharers {
+func (c *Client) sendTogether(pushes []queuedPush) {
+	bodies := make([][]byte, len(pushes))
+	for i, s := range pushes {
 		bodies[i] = s.body
 	}
 	var receipts []Receipt
 	together := request{method: http.MethodPost, path: "/v1/pushes", body: enclose('[', bodies, ']')}
-	// The request outlives any one caller's interest. It has the first one's values, for a transport that reads them.
-	sent := len(sharers) > 1 && c.try(context.WithoutCancel(sharers[0].ctx), together, &receipts) == nil && len(receipts) == len(sharers)
-	for i, s := range sharers {
+	// No one caller may cancel the request. It has the values of the first one's context, for a transport that reads them.
+	sent := len(pushes) > 1 && c.try(context.WithoutCancel(pushes[0].ctx), together, &receipts) == nil && len(receipts) == len(pushes)
+	for i, s := range pushes {
 		if sent {
 			s.receipt <- &receipts[i]
 		} else {

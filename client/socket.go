@@ -34,15 +34,15 @@ type socket struct {
 	client   *Client
 	conn     *websocket.Conn
 	stop     context.CancelFunc
-	tender   sync.WaitGroup
+	writer   sync.WaitGroup
 	writing  sync.Mutex
-	handling sync.Mutex    // held while a frame is handled, so that its ack goes before the goodbye
+	handling sync.Mutex    // held while a frame is handled, so that its ack goes before the close frame
 	drained  chan struct{} // closed once nothing more will be read
 }
 
-// dial connects and sends first. Those go as messages rather than in the URL,
-// whose length proxies limit.
-func (c *Client) dial(ctx context.Context, token string, query url.Values, first []message) (*socket, error) {
+// dial connects and sends the subscribe frames. They go as messages rather than
+// in the URL, whose length proxies limit.
+func (c *Client) dial(ctx context.Context, token string, query url.Values, subscribes []message) (*socket, error) {
 	header := http.Header{}
 	if token != "" {
 		header.Set("Authorization", "Bearer "+token)
@@ -65,7 +65,7 @@ func (c *Client) dial(ctx context.Context, token string, query url.Values, first
 	ctx, stop := context.WithCancel(ctx)
 	s := &socket{client: c, conn: conn, stop: stop, drained: make(chan struct{})}
 	conn.SetPongHandler(func(string) error { return conn.SetReadDeadline(time.Now().Add(silenceLimit)) })
-	s.tender.Go(func() { s.tend(ctx, first) })
+	s.writer.Go(func() { s.writeLoop(ctx, subscribes) })
 	return s, nil
 }
 
@@ -80,10 +80,11 @@ func handshake(ctx context.Context, dialer websocket.Dialer, address string, hea
 	return dialer.DialContext(httptrace.WithClientTrace(ctx, trace), address, header)
 }
 
-// tend writes apart from the reader, so that subscribing to many channels
-// cannot deadlock with their replays, and pings go on during a slow handler.
-func (s *socket) tend(ctx context.Context, first []message) {
-	for _, m := range first {
+// writeLoop subscribes, pings, and closes the connection when ctx ends. It runs
+// beside the reader, so that subscribing to many channels cannot deadlock with
+// their replays, and pings go on during a slow handler.
+func (s *socket) writeLoop(ctx context.Context, subscribes []message) {
+	for _, m := range subscribes {
 		s.write(m)
 	}
 	for sleep(ctx, pingInterval) == nil {
@@ -99,7 +100,7 @@ func (s *socket) tend(ctx context.Context, first []message) {
 	_ = s.conn.Close()
 }
 
-// close waits briefly for the node's goodbye. Closing with frames unread would
+// close waits briefly for the node's close frame. Closing with frames unread would
 // reset the connection, and the last ack could be lost with it.
 func (s *socket) close() {
 	s.stop()
@@ -107,7 +108,7 @@ func (s *socket) close() {
 		_, _, err = s.conn.NextReader()
 	}
 	close(s.drained)
-	s.tender.Wait()
+	s.writer.Wait()
 }
 
 // write leaves a failure for the reader to find.

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Status is how the node that answered stands.
+// Status is the state of the node that answered.
 type Status struct {
 	Status  string            `json:"status"`  // ready, starting, degraded or draining
 	Brokers map[string]string `json:"brokers"` // rabbitmq and redis, up or down; empty on a single node
@@ -36,7 +36,7 @@ type Node struct {
 	AttemptsPerSecond   float64 `json:"attempts_per_second"`
 }
 
-// Status works while a broker is down.
+// Status describes the node. It works while a broker is down.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, request{method: http.MethodGet, path: "/v1/status"})
 }
@@ -56,7 +56,7 @@ func (c *Client) Ready(ctx context.Context) error {
 	}
 	var answer Status
 	if json.Unmarshal(body, &answer) != nil || answer.Status == "" {
-		return c.stranger(response)
+		return c.unexpected(response)
 	}
 	if response.StatusCode == http.StatusOK {
 		return nil

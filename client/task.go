@@ -80,7 +80,7 @@ type Task struct {
 	DueAt      time.Time `json:"due_at"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 	Reason     string    `json:"reason,omitempty"` // why it is dead: offline, unacked, nacked or expired
-	Detail     string    `json:"detail,omitempty"` // the client's words, from a nack
+	Detail     string    `json:"detail,omitempty"` // the text of a client's nack
 
 	// Duplicate says that adding the task changed nothing, because its id was
 	// on record, perhaps from an earlier try of the same call.
@@ -110,7 +110,7 @@ func (c *Client) AddTasks(ctx context.Context, tasks []NewTask) ([]Task, error) 
 
 func (t NewTask) encode() ([]byte, error) { return t.object(nil).bytes() }
 
-// object has the users as its target, unless they are nil. It gives the task an id.
+// object returns the task's JSON, with an id. The users are its target, unless they are nil.
 func (t NewTask) object(users []string) *object {
 	if t.Replace && t.ID == "" {
 		return &object{err: invalid("replace needs the id of the task to replace")}
@@ -121,19 +121,19 @@ func (t NewTask) object(users []string) *object {
 
 func (t NewTask) fields(users []string) *object {
 	o := new(object)
-	putSet(o, "channel", t.Channel)
-	putSet(o, "user", t.User)
-	putSet(o, "all", t.All)
+	putIfSet(o, "channel", t.Channel)
+	putIfSet(o, "user", t.User)
+	putIfSet(o, "all", t.All)
 	if users != nil {
 		o.put("users", names(users))
 	}
-	putSet(o, "id", t.ID)
-	putSet(o, "event", t.Event)
-	putSet(o, "group", t.Group)
-	putSet(o, "delay", t.Delay.Seconds())
-	putSet(o, "at", timeParameter(t.At))
-	putSet(o, "priority", t.Priority)
-	putSet(o, "max_retries", t.MaxRetries)
+	putIfSet(o, "id", t.ID)
+	putIfSet(o, "event", t.Event)
+	putIfSet(o, "group", t.Group)
+	putIfSet(o, "delay", t.Delay.Seconds())
+	putIfSet(o, "at", timeParameter(t.At))
+	putIfSet(o, "priority", t.Priority)
+	putIfSet(o, "max_retries", t.MaxRetries)
 	if t.Retry != nil {
 		seconds := make([]float64, len(*t.Retry))
 		for i, wait := range *t.Retry {
@@ -141,10 +141,10 @@ func (t NewTask) fields(users []string) *object {
 		}
 		o.put("retry", seconds)
 	}
-	putSet(o, "hold", t.Hold.Seconds())
-	putSet(o, "expires", t.Expires.Seconds())
-	putSet(o, "inbox", t.Inbox)
-	putSet(o, "replace", t.Replace)
+	putIfSet(o, "hold", t.Hold.Seconds())
+	putIfSet(o, "expires", t.Expires.Seconds())
+	putIfSet(o, "inbox", t.Inbox)
+	putIfSet(o, "replace", t.Replace)
 	if t.NoAck {
 		o.put("ack", false)
 	}
@@ -208,10 +208,10 @@ func (c *Client) RetryTasks(ctx context.Context, filter TaskFilter, hold *time.D
 		return 0, invalid("only dead tasks run again, so leave the state %q out", filter.State)
 	}
 	o := new(object)
-	putSet(o, "group", filter.Group)
-	putSet(o, "user", filter.User)
-	putSet(o, "reason", filter.Reason)
-	putSet(o, "finished_after", timeParameter(filter.FinishedAfter))
+	putIfSet(o, "group", filter.Group)
+	putIfSet(o, "user", filter.User)
+	putIfSet(o, "reason", filter.Reason)
+	putIfSet(o, "finished_after", timeParameter(filter.FinishedAfter))
 	if hold != nil {
 		o.put("hold", hold.Seconds())
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// User is how a user stands across the cluster.
+// User is the state of a user across the cluster.
 type User struct {
 	Name        string `json:"user"`
 	Online      bool   `json:"online"`
@@ -15,19 +15,19 @@ type User struct {
 	Core        bool   `json:"core"`
 }
 
-// User answers for any name. One that was never seen is offline.
+// User describes a user. One who was never seen is offline.
 func (c *Client) User(ctx context.Context, user string) (User, error) {
-	return getAbout[User](ctx, c, "/v1/users/{user}", user, nil)
+	return getByName[User](ctx, c, "/v1/users/{user}", user, nil)
 }
 
 // Disconnect closes a user's connections on every node. Their tokens can connect again.
 func (c *Client) Disconnect(ctx context.Context, user string) error {
-	return c.change(ctx, http.MethodPost, "/v1/users/{user}/disconnect", user, nil)
+	return c.callNoContent(ctx, http.MethodPost, "/v1/users/{user}/disconnect", user, nil)
 }
 
 // Revoke disconnects a user, and refuses every token that was issued to them before it returns.
 func (c *Client) Revoke(ctx context.Context, user string) error {
-	return c.change(ctx, http.MethodPost, "/v1/users/{user}/disconnect", user, []byte(`{"revoke":true}`))
+	return c.callNoContent(ctx, http.MethodPost, "/v1/users/{user}/disconnect", user, []byte(`{"revoke":true}`))
 }
 
 // Unsubscribe removes a user from a channel, and refuses the grants for it that were issued until now.
@@ -38,7 +38,7 @@ func (c *Client) Unsubscribe(ctx context.Context, user, channel string) error {
 	if err != nil {
 		return err
 	}
-	return c.change(ctx, http.MethodPost, "/v1/users/{user}/unsubscribe", user, body)
+	return c.callNoContent(ctx, http.MethodPost, "/v1/users/{user}/unsubscribe", user, body)
 }
 
 // SetCoreUser marks or unmarks a user as core. A core user's tasks have priority 5 unless they give one.
@@ -47,7 +47,7 @@ func (c *Client) SetCoreUser(ctx context.Context, user string, core bool) error 
 	if core {
 		method = http.MethodPut
 	}
-	return c.change(ctx, method, "/v1/core-users/{user}", user, nil)
+	return c.callNoContent(ctx, method, "/v1/core-users/{user}", user, nil)
 }
 
 // CoreUsers yields the core users by name, and fetches pages as the loop goes. An error ends it.
@@ -73,6 +73,6 @@ type TimelineEntry struct {
 // Entries are written in the background, and may be late or missing.
 func (c *Client) Timeline(ctx context.Context, user string, from, to time.Time) ([]TimelineEntry, error) {
 	query := parameters{"from": timeParameter(from), "to": timeParameter(to)}
-	answer, err := getAbout[struct{ Entries []TimelineEntry }](ctx, c, "/v1/users/{user}/timeline", user, query)
+	answer, err := getByName[struct{ Entries []TimelineEntry }](ctx, c, "/v1/users/{user}/timeline", user, query)
 	return answer.Entries, err
 }

@@ -26,9 +26,9 @@ type Grant struct {
 // Token has the node sign a JWT for a browser, or for [Listener.Token].
 func (c *Client) Token(ctx context.Context, grant Grant) (string, error) {
 	o := new(object)
-	putSet(o, "user", grant.User)
-	putSet(o, "channel", grant.Channel)
-	putSet(o, "ttl", grant.TTL.Seconds())
+	putIfSet(o, "user", grant.User)
+	putIfSet(o, "channel", grant.Channel)
+	putIfSet(o, "ttl", grant.TTL.Seconds())
 	if len(grant.Channels) > 0 {
 		o.put("channels", names(grant.Channels))
 	}
@@ -50,4 +50,27 @@ func (c *Client) Token(ctx context.Context, grant Grant) (string, error) {
 	}
 	answer, err := call[struct{ Token string }](ctx, c, request{method: http.MethodPost, path: "/v1/tokens", body: body})
 	return answer.Token, err
+}
+
+// Key is what an API key may do.
+type Key struct {
+	Name string   `json:"name"`
+	Can  []string `json:"can"` // of push, task, read, control, token and metrics
+	// Channels are the patterns of its targets, and nil if it reaches all.
+	Channels []string `json:"channels"`
+}
+
+// Key describes [Config.APIKey].
+func (c *Client) Key(ctx context.Context) (Key, error) {
+	return call[Key](ctx, c, request{method: http.MethodGet, path: "/v1/key"})
+}
+
+// ConsoleLink returns a URL that signs in to the console with [Config.APIKey], once and within ten
+// minutes. Only the node that answered knows it.
+func (c *Client) ConsoleLink(ctx context.Context) (string, error) {
+	answer, err := call[struct{ Code string }](ctx, c, request{method: http.MethodPost, path: "/v1/console-links"})
+	if err != nil {
+		return "", err
+	}
+	return c.url + "/#link=" + answer.Code, nil
 }
