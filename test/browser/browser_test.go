@@ -36,7 +36,7 @@ func runClient(t *testing.T, file string, env []string) {
 }
 
 // quickConsoleFiles are those of the console's tests that run without the tag long.
-var quickConsoleFiles = []string{"console/access.test.js", "console/playground.test.js"}
+var quickConsoleFiles = []string{"console/playground.test.js"}
 
 func TestConsole(t *testing.T) { runConsole(t, quickConsoleFiles) }
 

@@ -3,7 +3,7 @@
 import Echo from "laravel-echo";
 import Pusher from "pusher-js";
 import { resume } from "../../../web/thump-pusher.js";
-import { newPage } from "../support/chromium.js";
+import { newFrame } from "../support/chromium.js";
 import { becomes, NODE } from "../support/node.js";
 import { BACKEND, clientOptions } from "./backend.js";
 
@@ -37,8 +37,7 @@ export const runtimes = {
     return clientOn(t, async (script, value) => script(world, value), user, friend);
   },
   async Chromium(t, user, friend) {
-    const page = await newPage(t);
-    await page.goto(BACKEND);
+    const page = await newFrame(t, BACKEND);
     await page.evaluate(async (node) => {
       const { resume } = await import(`${node}/thump-pusher.js`);
       window.world = { Pusher: window.Pusher, Echo: (await import("/echo.js")).default, resume };

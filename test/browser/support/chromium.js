@@ -29,3 +29,26 @@ export async function newPage(t, options) {
   });
   return page;
 }
+
+let host;
+
+/** Opens a frame for one test, which fails on an uncaught error. It costs a fraction of a tab. */
+export async function newFrame(t, url) {
+  host ??= shared.newPage().then((page) => page.goto(url, { timeout: PATIENCE }).then(() => page));
+  const element = await (await host).evaluateHandle(async (src) => {
+    const frame = Object.assign(document.createElement("iframe"), { src });
+    await new Promise((onload) => document.body.append(Object.assign(frame, { onload })));
+    frame.faults = [];
+    for (const type of ["error", "unhandledrejection"]) {
+      frame.contentWindow.addEventListener(type, (e) =>
+        frame.faults.push(`${e.message ?? e.reason}`),
+      );
+    }
+    return frame;
+  }, url);
+  t.after(async () => {
+    const faults = await element.evaluate((frame) => frame.remove() ?? frame.faults);
+    assert.deepEqual(faults, []);
+  });
+  return element.contentFrame();
+}
