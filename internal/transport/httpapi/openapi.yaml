@@ -899,6 +899,8 @@ paths:
         - {name: token, in: query, description: A JWT. Without one the stream gets public channels only., schema: {type: string}}
         - {name: ids, in: query, description: "`0` leaves out event ids, for a client that keeps its own cursors.", schema: {type: integer, enum: [0, 1], default: 1}}
         - {name: Last-Event-ID, in: header, description: Resumes every channel. It overrides `since` and `last`., schema: {type: string}}
+        - {name: lastEventId, in: query, description: "`Last-Event-ID` as polyfills send it. The header overrides it.", schema: {type: string}}
+        - {name: evs_last_event_id, in: query, description: Another name for `lastEventId`., schema: {type: string}}
       responses:
         "200":
           description: The stream. The first frame is `hello`.
