@@ -34,10 +34,10 @@ func TestALateAckCountsUnlessTheTaskExpired(t *testing.T) {
 		n.AddTasks(`[{"user":"ann","id":"late","data":0,"max_retries":0},{"user":"ann","id":"expired","data":0,"hold":"1d","expires":"10m"}]`)
 		time.Sleep(10*time.Minute + 2*time.Second)
 		ann := n.ConnectAs("ann")
-		ann.Answer(task.Answer{ID: "late", Revision: 2}, n.Must)
+		ann.Answer(task.Answer{TaskRef: model.TaskRef{ID: "late", Revision: 2}}, n.Must)
 		want(t, n.Task("late"), model.Dead, 1, model.Offline)
-		ann.Answer(task.Answer{ID: "late", Revision: 1}, n.Must)
-		ann.Answer(task.Answer{ID: "expired"}, n.Must)
+		ann.Answer(task.Answer{TaskRef: model.TaskRef{ID: "late", Revision: 1}}, n.Must)
+		ann.Answer(task.Answer{TaskRef: model.TaskRef{ID: "expired"}}, n.Must)
 		ann.Want("end late done")
 		want(t, n.Task("late"), model.Done, 1, "")
 		want(t, n.Task("expired"), model.Dead, 0, model.Expired)
@@ -58,7 +58,7 @@ func TestClientsAreToldWhenAnyTaskThatTheyShowExpires(t *testing.T) {
 		time.Sleep(5 * time.Minute)
 		ann.Want("end dead dead")
 
-		ann.Answer(task.Answer{ID: "dead"}, n.Must)
+		ann.Answer(task.Answer{TaskRef: model.TaskRef{ID: "dead"}}, n.Must)
 		want(t, n.Task("dead"), model.Dead, 1, model.Unacked)
 		n.Must(ann.Check([]model.TaskRef{{ID: "pending"}, {ID: "dead"}}))
 		ann.Want("end pending dead", "end dead dead")
@@ -82,18 +82,18 @@ func TestAnAckForARemovedTaskLeavesANewOneWithItsID(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		ann := n.ConnectAs("ann")
 		n.AddTasks(`{"user":"ann","id":"daily","data":0}`)
-		yesterday := task.Answer{ID: "daily", Revision: 1, CreatedAt: n.Task("daily").CreatedAt}
+		yesterday := task.Answer{TaskRef: model.TaskRef{ID: "daily", Revision: 1, CreatedAt: n.Task("daily").CreatedAt}}
 		ann.Answer(yesterday, n.Must)
 		time.Sleep(model.Day + time.Minute)
 
 		n.AddTasks(`{"user":"ann","id":"daily","data":0}`)
 		ann.Answer(yesterday, n.Must)
 		want(t, n.Task("daily"), model.Pending, 1, "")
-		ends, err := n.Tasks.Ended(t.Context(), "ann", []model.TaskRef{model.TaskRef{ID: "daily", Revision: 1, CreatedAt: yesterday.CreatedAt}})
-		if err != nil || !slices.Equal(ends, []model.TaskEnd{{TaskRef: model.TaskRef{ID: "daily", Revision: 1, CreatedAt: yesterday.CreatedAt}, State: model.Unknown}}) {
+		ends, err := n.Tasks.Ended(t.Context(), "ann", []model.TaskRef{yesterday.TaskRef})
+		if err != nil || !slices.Equal(ends, []model.TaskEnd{{TaskRef: yesterday.TaskRef, State: model.Unknown}}) {
 			t.Errorf("a check of the removed task gave %+v, %v", ends, err)
 		}
-		ann.Answer(task.Answer{ID: "daily", Revision: 1, CreatedAt: n.Task("daily").CreatedAt}, n.Must)
+		ann.Answer(task.Answer{TaskRef: model.TaskRef{ID: "daily", Revision: 1, CreatedAt: n.Task("daily").CreatedAt}}, n.Must)
 		want(t, n.Task("daily"), model.Done, 1, "")
 	})
 }

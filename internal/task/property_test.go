@@ -163,7 +163,7 @@ func (w *world) act() {
 			w.store(rules.userConnected(w.stored, w.now), nil)
 		}
 	case roll == 13:
-		a := Answer{User: "u", ID: "t", Revision: rapid.IntRange(0, 3).Draw(w.T, "revision"), Nack: rapid.Bool().Draw(w.T, "nack")}
+		a := Answer{User: "u", TaskRef: model.TaskRef{ID: "t", Revision: rapid.IntRange(0, 3).Draw(w.T, "revision")}, Nack: rapid.Bool().Draw(w.T, "nack")}
 		w.store(rules.answer(w.stored, a, w.now))
 	case roll == 14:
 		w.post(rapid.Bool().Draw(w.T, "replace"))

@@ -206,12 +206,10 @@ func (r *record) canHold() bool { return r.user() != "" && !r.Inbox }
 
 // An Answer is a client's ack or nack.
 type Answer struct {
-	ID        string
-	Revision  int
-	CreatedAt time.Time
-	User      string
-	Nack      bool
-	Detail    string // why, with Nack
+	model.TaskRef
+	User   string
+	Nack   bool
+	Detail string // why, with Nack
 }
 
 func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
@@ -219,7 +217,7 @@ func (rules Rules) answer(r *record, a Answer, now time.Time) (*record, error) {
 	case !r.exists() || r.user() != a.User:
 		// One message for both, so that nobody learns which ids others have.
 		return nil, model.Forbidden.Errorf("the token's sub has no task %q", model.Excerpt(a.ID))
-	case !r.Ack || !(model.TaskRef{CreatedAt: a.CreatedAt}).IsSameTask(&r.Task) || a.Revision != 0 && a.Revision != r.Revision:
+	case !r.Ack || !a.IsSameTask(&r.Task) || a.Revision != 0 && a.Revision != r.Revision:
 		return nil, nil
 	case r.overdue(now):
 		return rules.expire(r, now), nil

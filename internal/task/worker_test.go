@@ -46,7 +46,7 @@ func TestAnAckEndsTheTaskOnEveryConnection(t *testing.T) {
 		synctest.Wait()
 		n.AddTasks(`{"user":"ann","id":"t","data":0}`)
 		first.Want("task t 1")
-		first.Answer(task.Answer{ID: "t"}, n.Must)
+		first.Answer(task.Answer{TaskRef: model.TaskRef{ID: "t"}}, n.Must)
 		time.Sleep(time.Hour)
 		second.Want("task t 1", "end t done")
 		want(t, n.Task("t"), model.Done, 1, "")

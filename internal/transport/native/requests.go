@@ -2,7 +2,6 @@ package native
 
 import (
 	"bytes"
-	"math"
 
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
@@ -148,11 +147,7 @@ func (c *conn) handleRefresh(request *codec.Object, ref []byte) error {
 }
 
 func (c *conn) handleAnswer(request *codec.Object, nack bool, ref []byte) error {
-	request.Require("id")
-	answer := task.Answer{
-		ID: request.Key("id"), Revision: request.Int("revision", math.MaxInt32), CreatedAt: request.Time("created_at"),
-		Nack: nack, Detail: request.String("detail"),
-	}
+	answer := task.Answer{TaskRef: request.TaskRef(), Nack: nack, Detail: request.String("detail")}
 	if err := request.Err(); err != nil {
 		return err
 	}
