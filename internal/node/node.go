@@ -107,12 +107,12 @@ func (n *Node) startTransports(monitor *run.Monitor) {
 	parser := codec.Parser{MaxData: c.MaxData, CheckEvent: pusher.CheckEvent}
 	n.calls = &httpcall.Server{Budget: httpcall.NewBudget(c.MaxInFlight), Answered: n.requestRecorder()}
 	n.api = &httpapi.API{
-		Keys: c.Keys, Parser: parser, Tokens: n.tokens, Streams: s.Streams, Census: s.Census, Tracker: s.Tracker,
+		Keys: c.Keys, Parser: parser, Tokens: n.tokens, Streams: s.Streams, Counts: s.Counts, Tracker: s.Tracker,
 		Tasks: s.Tasks, Schedules: s.Schedules, Revocations: s.Revocations, Timeline: s.Timeline, Cluster: s.Cluster,
 	}
 	n.pusher = pusher.Open(pusher.Config{
 		Apps: apps, Node: c.Name, MaxData: c.MaxData, Calls: n.calls, Hub: n.hub, Sessions: s.Sessions, Revocations: s.Revocations,
-		Streams: s.Streams, Census: s.Census, Tracker: s.Tracker, Cluster: s.Cluster, Outbox: s.Outbox, Metrics: n.metrics, Monitor: monitor, Log: c.Log,
+		Streams: s.Streams, Counts: s.Counts, Tracker: s.Tracker, Cluster: s.Cluster, Outbox: s.Outbox, Metrics: n.metrics, Monitor: monitor, Log: c.Log,
 	})
 	n.native = native.NewHandler(native.Config{
 		Node: c.Name, Origins: c.Origins, Hub: n.hub, Sessions: s.Sessions, Metrics: n.metrics, Log: c.Log,

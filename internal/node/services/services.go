@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/channel/counts"
 	"github.com/thump/thump/internal/channel/fanout"
 	"github.com/thump/thump/internal/channel/presence"
 	"github.com/thump/thump/internal/channel/stream"
@@ -65,7 +65,7 @@ type Services struct {
 	Revocations *session.Revocations
 	Tracker     *presence.Tracker
 	Tasks       *task.Tasks
-	Census      *census.Census
+	Counts      *counts.Counter
 	Timeline    *timeline.Recorder
 	Outbox      *events.Outbox
 	Schedules   *schedule.Schedules
@@ -93,11 +93,11 @@ func Start(c Config) *Services {
 		Rules: c.Rules, MaxTasks: c.MaxTasks, QueueInMemory: c.InProcess, Records: c.Records, Broker: c.Broker,
 		Relay: s.relay, Streams: s.Streams, Presence: s.Tracker, Outbox: s.Outbox, Janitor: s.janitor, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
 	})
-	counting := census.Config{Local: s.Streams, Cluster: s.Cluster, Monitor: c.Monitor}
+	counting := counts.Config{Local: s.Streams, Cluster: s.Cluster, Monitor: c.Monitor}
 	if !c.InProcess {
 		counting.Bus = s.relay
 	}
-	s.Census = census.New(counting)
+	s.Counts = counts.New(counting)
 	s.Timeline = timeline.New(timeline.Config{
 		Store: c.Timelines, TTL: c.TimelineTTL, Dropped: c.Metrics.TimelineDropped, Monitor: c.Monitor, Log: c.Log,
 	})
@@ -120,7 +120,7 @@ func (s *Services) Listen(foreign func(id, encoding string, body []byte), unread
 			s.Sessions.ResendTasks()
 		},
 		Attempt: s.Sessions.ReceiveAttempt, TaskEnd: s.Sessions.ReceiveTaskEnd,
-		Question: s.Census.ReceiveQuestion, Answer: s.Census.ReceiveAnswer,
+		Question: s.Counts.ReceiveQuestion, Answer: s.Counts.ReceiveAnswer,
 		Foreign: foreign, Unreadable: unreadable,
 	})
 }
@@ -131,7 +131,7 @@ func (s *Services) Close() error {
 	s.Sessions.Close()
 	s.janitor.Close()
 	s.Schedules.Close()
-	s.Census.Close()
+	s.Counts.Close()
 	err := s.broker.Close()
 	s.Tasks.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

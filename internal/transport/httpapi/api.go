@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/channel/counts"
 	"github.com/thump/thump/internal/channel/presence"
 	"github.com/thump/thump/internal/channel/stream"
 	"github.com/thump/thump/internal/cluster"
@@ -33,7 +33,7 @@ type API struct {
 	Parser      codec.Parser
 	Tokens      *auth.Tokens
 	Streams     *stream.Streams
-	Census      *census.Census
+	Counts      *counts.Counter
 	Tracker     *presence.Tracker
 	Tasks       *task.Tasks
 	Schedules   *schedule.Schedules

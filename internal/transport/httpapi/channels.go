@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/channel/counts"
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/transport/httpcall"
@@ -23,7 +23,7 @@ func (a *API) GetChannel(c *httpcall.Call) error {
 		if err := model.CheckChannel(channel); err != nil && channel != string(model.All) {
 			return nil, err
 		}
-		result, err := a.Census.Count(ctx, channel)
+		result, err := a.Counts.Count(ctx, channel)
 		if err != nil {
 			return nil, err
 		}
@@ -34,28 +34,28 @@ func (a *API) GetChannel(c *httpcall.Call) error {
 // ListChannels is GET /v1/channels.
 func (a *API) ListChannels(c *httpcall.Call) error {
 	q := readQuery(c, "prefix", "sort", "limit", "after")
-	wanted := census.Query{
-		Prefix: q.Get("prefix"), Order: cmp.Or(census.Order(q.Get("sort")), census.ByName), Limit: q.limit(1), After: q.after(), Scope: c.Key.Scope,
+	wanted := counts.Query{
+		Prefix: q.Get("prefix"), Order: cmp.Or(counts.Order(q.Get("sort")), counts.ByName), Limit: q.limit(1), After: q.after(), Scope: c.Key.Scope,
 	}
 	checkChannelQuery(q, wanted)
 	if q.err != nil {
 		return q.err
 	}
-	result, err := a.Census.List(c.Work(), wanted)
+	result, err := a.Counts.List(c.Work(), wanted)
 	if err != nil {
 		return err
 	}
-	w := codec.Writer(codec.AppendArray(codec.Write(nil).Name("channels"), result.Channels, func(channel census.Channel, dst []byte) []byte {
+	w := codec.Writer(codec.AppendArray(codec.Write(nil).Name("channels"), result.Channels, func(channel counts.Channel, dst []byte) []byte {
 		return codec.Writer(strconv.AppendFloat(writeChannel(dst, channel).Name("pushes_per_second"), channel.PushesPerSecond, 'f', -1, 64)).End()
 	}))
 	return c.Answer(http.StatusOK, appendUnanswered(appendNext(w, result.Next), result).End())
 }
 
-func checkChannelQuery(q *query, wanted census.Query) {
+func checkChannelQuery(q *query, wanted counts.Query) {
 	switch {
-	case !slices.Contains([]census.Order{census.ByName, census.BySubscribers, census.ByRate}, wanted.Order):
+	case !slices.Contains([]counts.Order{counts.ByName, counts.BySubscribers, counts.ByRate}, wanted.Order):
 		q.failf("sort must be name, subscribers or rate, not %q", model.Excerpt(wanted.Order))
-	case wanted.After != "" && wanted.Order != census.ByName:
+	case wanted.After != "" && wanted.Order != counts.ByName:
 		q.failf("after goes only with sort=name; the top has no further pages")
 	case len(wanted.After) > model.MaxName || !utf8.ValidString(wanted.After):
 		q.failf("after must be the next of an earlier page")
@@ -66,11 +66,11 @@ func checkChannelQuery(q *query, wanted census.Query) {
 	}
 }
 
-func writeChannel(dst []byte, channel census.Channel) codec.Writer {
+func writeChannel(dst []byte, channel counts.Channel) codec.Writer {
 	return codec.Write(dst).String("channel", channel.Name).Int("subscribers", channel.Subscribers)
 }
 
-func appendUnanswered(w codec.Writer, result census.Result) codec.Writer {
+func appendUnanswered(w codec.Writer, result counts.Result) codec.Writer {
 	if len(result.Unanswered) == 0 {
 		return w
 	}

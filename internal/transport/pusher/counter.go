@@ -50,7 +50,7 @@ func startCounter(s *Server) *counter {
 		return c
 	}
 	c.background.Every(s.Monitor.Loop("subscription counts"), time.Hour, c.wake, c.sendDue)
-	if s.Census.Bus != nil {
+	if s.Counts.Bus != nil {
 		c.background.Every(s.Monitor.Loop("subscription recounts"), peersInterval, nil, c.watchPeers)
 	}
 	return c
@@ -120,7 +120,7 @@ func (c *counter) takeDue() (due []string, changing bool) {
 
 func (c *counter) send(ctx context.Context, targets []string) error {
 	changed := c.clearChanged(targets)
-	totals, err := c.server.Census.Subscribers(ctx, targets...)
+	totals, err := c.server.Counts.Subscribers(ctx, targets...)
 	var pushes []model.Push
 	c.mu.Lock()
 	for i, name := range targets {

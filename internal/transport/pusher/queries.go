@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/channel/counts"
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/store"
@@ -70,7 +70,7 @@ func (s *Server) readFigures(r request, channels []channel, wanted attributes) (
 		figures[i].channel, targets[i] = c, string(r.app.target(c))
 	}
 	if wanted&withSubscriptions != 0 {
-		totals, err := s.Census.Subscribers(r.call.Work(), targets...)
+		totals, err := s.Counts.Subscribers(r.call.Work(), targets...)
 		if err != nil {
 			return nil, err
 		}
@@ -103,8 +103,8 @@ func (s *Server) listChannels(r request, answer codec.Writer) (codec.Writer, err
 		return nil, model.Invalid.Errorf("user_count needs filter_by_prefix=presence-")
 	}
 	var figures []channelFigures
-	for q := (census.Query{Prefix: string(r.app.target(prefix)), Order: census.ByName, Limit: listPage}); ; {
-		page, err := s.Census.List(r.call.Work(), q)
+	for q := (counts.Query{Prefix: string(r.app.target(prefix)), Order: counts.ByName, Limit: listPage}); ; {
+		page, err := s.Counts.List(r.call.Work(), q)
 		if err != nil {
 			return nil, err
 		}

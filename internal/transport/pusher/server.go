@@ -10,7 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/thump/thump/hub"
-	"github.com/thump/thump/internal/channel/census"
+	"github.com/thump/thump/internal/channel/counts"
 	"github.com/thump/thump/internal/channel/presence"
 	"github.com/thump/thump/internal/channel/stream"
 	"github.com/thump/thump/internal/cluster"
@@ -31,7 +31,7 @@ type Config struct {
 	Sessions    *session.Manager
 	Revocations *session.Revocations
 	Streams     *stream.Streams
-	Census      *census.Census
+	Counts      *counts.Counter
 	Tracker     *presence.Tracker
 	Cluster     *cluster.Membership
 	Outbox      *events.Outbox

@@ -1,4 +1,4 @@
-package census
+package counts
 
 import (
 	"bytes"
@@ -29,7 +29,7 @@ type answer struct {
 }
 
 // ReceiveQuestion takes a question from the relay.
-func (c *Census) ReceiveQuestion(id string, body []byte) {
+func (c *Counter) ReceiveQuestion(id string, body []byte) {
 	if _, own := c.waiting.Load(id); own {
 		return
 	}
@@ -45,7 +45,7 @@ func (c *Census) ReceiveQuestion(id string, body []byte) {
 	})
 }
 
-func (c *Census) reply(ctx context.Context, id string, body []byte) error {
+func (c *Counter) reply(ctx context.Context, id string, body []byte) error {
 	var q question
 	if err := json.Unmarshal(body, &q); err != nil {
 		return err
@@ -55,7 +55,7 @@ func (c *Census) reply(ctx context.Context, id string, body []byte) error {
 	return c.send(ctx, relay.Answer, id, c.answer(q))
 }
 
-func (c *Census) send(ctx context.Context, kind relay.Kind, id string, value any) error {
+func (c *Counter) send(ctx context.Context, kind relay.Kind, id string, value any) error {
 	body, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (c *Census) send(ctx context.Context, kind relay.Kind, id string, value any
 	return c.Bus.Send(ctx, relay.Message{Kind: kind, Target: model.Target(id), Body: body})
 }
 
-func (c *Census) answer(q question) (a answer) {
+func (c *Counter) answer(q question) (a answer) {
 	a.Lease, _ = c.Cluster.Lease()
 	if len(q.Names) == 0 {
 		a.Channels, a.More = c.listLocal(q.Query)
@@ -76,7 +76,7 @@ func (c *Census) answer(q question) (a answer) {
 	return a
 }
 
-func (c *Census) listLocal(q Query) (channels []Channel, more bool) {
+func (c *Counter) listLocal(q Query) (channels []Channel, more bool) {
 	first := ranking{order: q.Order, limit: q.Limit}
 	for found := range c.Local.Activities(max(q.Prefix, q.After+"\x00")) {
 		if !strings.HasPrefix(found.Channel, q.Prefix) || q.Order == ByName && first.more() {

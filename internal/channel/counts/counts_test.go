@@ -1,4 +1,4 @@
-package census
+package counts
 
 import (
 	"context"
@@ -30,7 +30,7 @@ type rig struct {
 }
 
 type node struct {
-	*Census
+	*Counter
 	rig      *rig
 	name     string
 	channels map[string]Channel
@@ -44,7 +44,7 @@ func withRig(t *testing.T, nodes int, test func(*testing.T, *rig)) {
 		for i := range nodes {
 			n := &node{rig: r, name: fmt.Sprint("node", i), channels: map[string]Channel{}}
 			n.names = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(n.channels)) })
-			n.Census = New(Config{Local: n, Cluster: n, Bus: r, Monitor: runtest.Monitor(t)})
+			n.Counter = New(Config{Local: n, Cluster: n, Bus: r, Monitor: runtest.Monitor(t)})
 			t.Cleanup(n.Close)
 			r.nodes = append(r.nodes, n)
 		}

@@ -1,7 +1,7 @@
-// Package census counts the subscribers of channels across the cluster. It asks the nodes over the
+// Package counts adds up the subscribers of channels across the cluster. It asks the nodes over the
 // bus when someone wants to know, so subscribing costs the store nothing. The package knows nothing
 // of who subscribes, or of HTTP.
-package census
+package counts
 
 import (
 	"context"
@@ -21,18 +21,18 @@ type Local interface {
 	Activities(from string) iter.Seq[stream.Activity]
 }
 
-// Cluster is what a census needs of this node's membership.
+// Cluster is what a counter needs of this node's membership.
 type Cluster interface {
 	Lease() (current, lapsed string)
 	Peers(context.Context) (map[string]string, error)
 }
 
-// A Bus is what a census needs of the relay.
+// A Bus is what a counter needs of the relay.
 type Bus interface {
 	Send(context.Context, ...relay.Message) error
 }
 
-// Config is what a census works with.
+// Config is what a counter works with.
 type Config struct {
 	Local   Local
 	Cluster Cluster
@@ -41,8 +41,8 @@ type Config struct {
 	Monitor *run.Monitor
 }
 
-// A Census asks the other nodes, and answers them.
-type Census struct {
+// A Counter asks the other nodes, and answers them.
+type Counter struct {
 	Config
 	background *run.Group
 	answering  *run.Loop
@@ -51,15 +51,15 @@ type Census struct {
 	counting   batch.Group[string, Result]
 }
 
-// New returns a census. The caller passes on what the relay receives, and must call Close.
-func New(config Config) *Census {
-	c := &Census{Config: config, background: run.NewGroup(), answering: config.Monitor.Loop("channel counts"), turns: make(chan struct{}, maxAnswering)}
+// New returns a counter. The caller passes on what the relay receives, and must call Close.
+func New(config Config) *Counter {
+	c := &Counter{Config: config, background: run.NewGroup(), answering: config.Monitor.Loop("channel counts"), turns: make(chan struct{}, maxAnswering)}
 	c.counting.Flush = c.countAll
 	return c
 }
 
 // Close stops answering.
-func (c *Census) Close() { c.background.Stop() }
+func (c *Counter) Close() { c.background.Stop() }
 
 // A Channel is the figures of one channel, on a node or on all.
 type Channel struct {
@@ -102,7 +102,7 @@ type Query struct {
 }
 
 // Count returns a result with the one channel. Calls that come together share a question.
-func (c *Census) Count(ctx context.Context, channel string) (Result, error) {
+func (c *Counter) Count(ctx context.Context, channel string) (Result, error) {
 	results, err := c.counting.Do(ctx, channel)
 	if err != nil {
 		return Result{}, err
@@ -111,7 +111,7 @@ func (c *Census) Count(ctx context.Context, channel string) (Result, error) {
 }
 
 // Subscribers returns how many subscribers each channel has on the nodes that answer.
-func (c *Census) Subscribers(ctx context.Context, channels ...string) ([]int, error) {
+func (c *Counter) Subscribers(ctx context.Context, channels ...string) ([]int, error) {
 	results, err := c.counting.Do(ctx, channels...)
 	totals := make([]int, len(results))
 	for i, result := range results {
@@ -120,7 +120,7 @@ func (c *Census) Subscribers(ctx context.Context, channels ...string) ([]int, er
 	return totals, err
 }
 
-func (c *Census) countAll(ctx context.Context, names []string) ([]Result, error) {
+func (c *Counter) countAll(ctx context.Context, names []string) ([]Result, error) {
 	p, err := c.newPoll(ctx)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (c *Census) countAll(ctx context.Context, names []string) ([]Result, error)
 }
 
 // List answers a query.
-func (c *Census) List(ctx context.Context, q Query) (result Result, err error) {
+func (c *Counter) List(ctx context.Context, q Query) (result Result, err error) {
 	p, err := c.newPoll(ctx)
 	if err != nil {
 		return Result{}, err

@@ -1,4 +1,4 @@
-package census
+package counts
 
 import (
 	"bytes"
@@ -21,13 +21,13 @@ const (
 
 // A poll asks the questions of one request. A node that leaves one unanswered is not waited for again.
 type poll struct {
-	*Census
+	*Counter
 	peers      map[string]string // the other nodes' names, by lease
 	unanswered []string
 }
 
-func (c *Census) newPoll(ctx context.Context) (p *poll, err error) {
-	p = &poll{Census: c}
+func (c *Counter) newPoll(ctx context.Context) (p *poll, err error) {
+	p = &poll{Counter: c}
 	if c.Bus == nil {
 		return p, nil
 	}
@@ -36,7 +36,7 @@ func (c *Census) newPoll(ctx context.Context) (p *poll, err error) {
 }
 
 // ReceiveAnswer takes an answer from the relay. Only the node that asked reads it.
-func (c *Census) ReceiveAnswer(id string, body []byte) {
+func (c *Counter) ReceiveAnswer(id string, body []byte) {
 	if arrived, ok := c.waiting.Load(id); ok {
 		select {
 		case arrived.(chan []byte) <- bytes.Clone(body):
