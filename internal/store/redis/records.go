@@ -24,8 +24,8 @@ type records struct {
 	run       func(ctx context.Context, s *goredis.Script, args ...any) ([]string, error)
 }
 
-// Records returns the cluster's records, which can be compared and be the key of a map.
-func (r *Store) Records() store.Records { return &records{r.records, r.records.run} }
+// Records returns the cluster's records. Every call gives the same value.
+func (r *Store) Records() store.Records { return r.plainRecords }
 
 func (r records) Load(ctx context.Context, keys []string) ([]string, store.Clock, error) {
 	args := append(make([]any, 0, 1+len(keys)), store.BatchBytes)

@@ -24,12 +24,13 @@ const callTimeout = 3 * time.Second
 
 // A Store is the store of a cluster: its records, histories and timelines.
 type Store struct {
-	client     goredis.UniversalClient
-	partitions []*partition
-	records    *partition // the last one, which also has the timelines
-	log        *slog.Logger
-	background *run.Group
-	damage     *store.Damage
+	client       goredis.UniversalClient
+	partitions   []*partition
+	records      *partition // the last one, which also has the timelines
+	plainRecords *records   // for all but the migrator
+	log          *slog.Logger
+	background   *run.Group
+	damage       *store.Damage
 
 	nodeID string // names this node among those that check for a rollback
 
@@ -66,6 +67,7 @@ func Dial(address, namespace string, migrator Migrator, log *slog.Logger) (*Stor
 		r.partitions = append(r.partitions, newPartition(r, prefix))
 	}
 	r.records = r.partitions[len(r.partitions)-1]
+	r.plainRecords = &records{r.records, r.records.run}
 	for _, p := range r.partitions {
 		r.background.Go(p.watch)
 	}
