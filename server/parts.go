@@ -96,7 +96,7 @@ func (c *Config) webhooks(apps *pusher.Apps) (events.Webhooks, error) {
 	}
 	secrets := slices.DeleteFunc(append([]string{c.WebhookSecret}, c.WebhookSecrets...), isBlank)
 	own, err := events.NewStandardWebhook(c.WebhookURL, secrets, c.WebhookEvents)
-	return append(events.Webhooks{own}, apps.Webhooks()...), model.Blame(err, "--webhook-url")
+	return append(events.Webhooks{own}, apps.Webhooks()...), err
 }
 
 func (c *Config) channelRules(apps *pusher.Apps) (*model.ChannelRules, error) {

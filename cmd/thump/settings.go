@@ -12,7 +12,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/thump/thump/internal/cli/configfile"
-	"github.com/thump/thump/internal/cli/textlist"
 	"github.com/thump/thump/internal/format/timetext"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/server"
@@ -28,7 +27,7 @@ func (c *serveCommand) gather(parsed *kong.Context) (*configfile.File, error) {
 		return nil, file.Locate(err)
 	}
 	for _, list := range []*[]string{&c.PublicChannels, &c.PresenceChannels, &c.AllowedOrigins, &c.WebhookEvents} {
-		*list = textlist.Tidy(*list)
+		*list = configfile.Tidy(*list)
 	}
 	return file, file.Locate(c.gatherSecrets())
 }
@@ -127,7 +126,7 @@ func withSecret(name string, secrets *[]string, fields configfile.Fields) config
 		return err
 	}
 	fields[name] = func(secret string) error { return set([]string{secret}, nil) }
-	fields[name+"-file"] = func(path string) error { return set(textlist.ReadFile(path)) }
+	fields[name+"-file"] = func(path string) error { return set(configfile.ReadLines(path)) }
 	return fields
 }
 
@@ -177,7 +176,7 @@ func (c *serveCommand) gatherSecrets() error {
 		{flag: "--redis-url", file: c.RedisURLFile, one: &c.RedisURL},
 	} {
 		if s.list != nil {
-			*s.list = textlist.Tidy(*s.list)
+			*s.list = configfile.Tidy(*s.list)
 			if err := c.checkPieces(s.flag, *s.list); err != nil {
 				return err
 			}
@@ -215,7 +214,7 @@ func (s secretSetting) readFile() error {
 	if s.file == "" {
 		return nil
 	}
-	lines, err := textlist.ReadFile(s.file)
+	lines, err := configfile.ReadLines(s.file)
 	switch {
 	case err != nil:
 		return (s.flag + "-file").Wrap(err)

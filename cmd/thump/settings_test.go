@@ -176,6 +176,7 @@ func TestAMistakeIsRefusedWithItsLineAndTheFixAndNoSecret(t *testing.T) {
 		{"admin-listen: ':8081'\n" + key + "    can: [push]", 4, "keys[0].key is under 16 bytes"},
 		{"node-name: a\nallowed-origins: [--node-name/]", 2, "--allowed-origins"},
 		{"retry-interval: 1s\ntask-retention: 4000d", 2, "ten years"},
+		{"webhook-url: http://a\nwebhook-secret: hunter2!", 2, "in base64"},
 		{"public-channels:", 1, "[] for an empty list"},
 		{"public-channels: *", 1, "double quotes"},
 		{"\npublic-channels: [a*b]", 2, `as in "room:*"`},

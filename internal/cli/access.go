@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
 )
 
 type keyCommand struct {
@@ -51,7 +51,7 @@ func (*tokenCommand) Help() string {
 }
 
 func (c *tokenCommand) Run(ctx context.Context) error {
-	grant := client.Grant{User: c.User, Channels: textlist.Tidy(c.Channels), Channel: c.Channel, Send: textlist.Tidy(c.Send)}
+	grant := client.Grant{User: c.User, Channels: configfile.Tidy(c.Channels), Channel: c.Channel, Send: configfile.Tidy(c.Send)}
 	if c.TTL != nil {
 		grant.TTL = *c.TTL
 	}

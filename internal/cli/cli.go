@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
 	"github.com/thump/thump/internal/format/timetext"
 	"github.com/thump/thump/internal/run"
 )
@@ -41,12 +41,12 @@ func (versionCommand) Run() error { return printLine("thump " + run.Version()) }
 // readNames returns the list of a flag such as --users, or that of its -file, which has one name a line.
 func readNames(flag string, listed []string, file string) (names []string, err error) {
 	if file != "" {
-		if names, err = textlist.ReadFile(file); err != nil {
+		if names, err = configfile.ReadLines(file); err != nil {
 			return nil, fmt.Errorf("%s-file: %w", flag, err)
 		}
 		return names, nil
 	}
-	if names = textlist.Tidy(listed); len(names) == 0 {
+	if names = configfile.Tidy(listed); len(names) == 0 {
 		return nil, fmt.Errorf("%s names nothing; give one name at least", flag)
 	}
 	return names, nil

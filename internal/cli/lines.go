@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
 	"github.com/thump/thump/internal/format/codec"
 )
 
@@ -66,7 +66,7 @@ func (r *lineRun) publish(ctx context.Context, asText bool) error {
 
 func (r *lineRun) read(ctx context.Context, asText bool) {
 	defer close(r.lines)
-	scanner := bufio.NewScanner(textlist.Decode(os.Stdin))
+	scanner := bufio.NewScanner(configfile.DecodeText(os.Stdin))
 	scanner.Buffer(nil, codec.MaxBody)
 	number := 1
 	for ; scanner.Scan(); number++ {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
 	"github.com/thump/thump/internal/format/codec"
 )
 
@@ -81,7 +81,7 @@ func readStdin(ctx context.Context) ([]byte, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = io.ReadAll(io.LimitReader(textlist.Decode(os.Stdin), codec.MaxBody+1))
+		text, err = io.ReadAll(io.LimitReader(configfile.DecodeText(os.Stdin), codec.MaxBody+1))
 		done <- err
 	}()
 	select {

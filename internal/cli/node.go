@@ -15,7 +15,7 @@ import (
 
 	"github.com/thump/thump/client"
 	"github.com/thump/thump/internal/cli/configfile"
-	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/session/auth"
 )
 
@@ -75,26 +75,34 @@ func (f *nodeFlags) key() (key, source string, err error) {
 	switch {
 	case f.APIKey != "":
 		source = "--api-key or THUMP_API_KEY"
-		keys := textlist.Tidy(kong.SplitEscaped(f.APIKey, ','))
+		keys := configfile.Tidy(kong.SplitEscaped(f.APIKey, ','))
 		if len(keys) == 0 {
 			return "", "", fmt.Errorf("%s holds no key", source)
 		}
 		if len(keys) > 1 {
 			source += " up to its first comma (--api-key-file takes a key whole)"
 		}
-		return keys[0], source, nil
+		return keys[0], source, cmp.Or(checkKey(f.APIKey, "--api-key or THUMP_API_KEY"), checkKey(keys[0], source))
 	case f.APIKeyFile != "":
-		keys, err := textlist.ReadFile(f.APIKeyFile)
+		keys, err := configfile.ReadLines(f.APIKeyFile)
 		if err != nil {
 			return "", "", fmt.Errorf("--api-key-file: %w", err)
 		}
-		return keys[0], f.APIKeyFile, nil
+		return keys[0], f.APIKeyFile, checkKey(keys[0], f.APIKeyFile)
 	}
 	secrets, err := auth.ReadSecrets(f.DataDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("no API key: set THUMP_API_KEY, or run this where `thump serve` runs, or give its --data-dir")
 	}
 	return secrets.APIKey, filepath.Join(f.DataDir, auth.SecretsFile), err
+}
+
+// checkKey names the cause of what a node would only answer with a 401.
+func checkKey(key, source string) error {
+	if err := model.CheckSecret(key); err != nil {
+		return fmt.Errorf("the API key from %s %w", source, err)
+	}
+	return nil
 }
 
 // use runs do with a client that has the key.

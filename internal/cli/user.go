@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/thump/thump/client"
-	"github.com/thump/thump/internal/cli/textlist"
+	"github.com/thump/thump/internal/cli/configfile"
 )
 
 type userCommands struct {
@@ -104,7 +104,7 @@ func timelineRow(e client.TimelineEntry) []string {
 	if e.Code != 0 {
 		details = slices.Insert(details, 0, strconv.Itoa(e.Code))
 	}
-	return []string{clock(e.At), e.Connection, e.Type, strings.Join(textlist.Tidy(details), ", ")}
+	return []string{clock(e.At), e.Connection, e.Type, strings.Join(configfile.Tidy(details), ", ")}
 }
 
 type coreCommands struct {

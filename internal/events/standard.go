@@ -2,7 +2,6 @@ package events
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/thump/thump/internal/model"
 )
 
 // standard is Thump's own [Format], signed as Standard Webhooks specifies.
@@ -18,14 +19,15 @@ type standard struct {
 	signers []*standardwebhooks.Webhook // one for each secret
 }
 
-var errSecret = errors.New(`--webhook-url needs a --webhook-secret in base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+var errSecret = model.Blame(errors.New(`--webhook-url needs a --webhook-secret in base64; make one with: echo "whsec_$(openssl rand -base64 32)"`),
+	"--webhook-secret", "--webhook-url")
 
 // NewStandardWebhook checks the flags of Thump's own webhook. Its errors quote neither the URL nor the secret.
 func NewStandardWebhook(address string, secrets, patterns []string) (*Webhook, error) {
 	format := new(standard)
 	webhook, err := NewWebhook(string(toWebhook), address, format)
 	if err != nil {
-		return nil, fmt.Errorf("--webhook-url %w", err)
+		return nil, model.Setting("--webhook-url").Errorf("%w", err)
 	}
 	for _, secret := range secrets {
 		signer, err := standardwebhooks.NewWebhook(strings.TrimSpace(secret))
@@ -38,7 +40,7 @@ func NewStandardWebhook(address string, secrets, patterns []string) (*Webhook, e
 		return nil, errSecret
 	}
 	if format.types, err = ParseTypes(patterns); err != nil {
-		return nil, fmt.Errorf("--webhook-events: %w", err)
+		return nil, model.Setting("--webhook-events").Wrap(err)
 	}
 	return webhook, nil
 }

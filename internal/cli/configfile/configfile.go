@@ -1,5 +1,6 @@
 // Package configfile reads a YAML file of settings into variables, and names the line of whatever
-// is wrong. It does not know what the settings mean. Its errors quote no text that could be a secret.
+// is wrong. It also reads the lists that people give the command, in a flag or in a file with one
+// entry a line. It does not know what the settings mean. Its errors quote no text that could be a secret.
 package configfile
 
 import (

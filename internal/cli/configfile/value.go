@@ -12,7 +12,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/thump/thump/internal/cli/textlist"
 	"github.com/thump/thump/internal/format/timetext"
 	"github.com/thump/thump/internal/model"
 )
@@ -33,7 +32,7 @@ func decodeStrings(node *yaml.Node, list *[]string) error {
 	*list = []string{}
 	if node.Kind != yaml.SequenceNode {
 		text, err := textOf(node)
-		*list = append(*list, textlist.Tidy(strings.Split(text, ","))...)
+		*list = append(*list, Tidy(strings.Split(text, ","))...)
 		return err
 	}
 	for _, entry := range node.Content {

@@ -1,5 +1,4 @@
-// Package textlist reads the lists that people give the command: in a flag, or in a file with one entry a line.
-package textlist
+package configfile
 
 import (
 	"fmt"
@@ -21,17 +20,17 @@ func Tidy(entries []string) (tidy []string) {
 	return tidy
 }
 
-// Decode drops a byte order mark, and decodes UTF-16 if it says so, as PowerShell's files do.
-func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+// DecodeText drops a byte order mark, and decodes UTF-16 if it says so, as PowerShell's files do.
+func DecodeText(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
-// ReadFile returns the lines of a file that are not blank. There must be one.
-func ReadFile(path string) ([]string, error) {
+// ReadLines returns the lines of a file that are not blank. There must be one.
+func ReadLines(path string) ([]string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(Decode(file))
+	content, err := io.ReadAll(DecodeText(file))
 	lines := Tidy(strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' }))
 	if err == nil && len(lines) == 0 {
 		err = fmt.Errorf("%s is empty", path)
