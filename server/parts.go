@@ -214,7 +214,7 @@ func (c *Config) pusherApps(origins auth.Origins) (*pusher.Apps, error) {
 				return nil, at.Field("allowed-origins").Wrap(err)
 			}
 		}
-		if err := addApp(apps, settings, at.Field); err != nil {
+		if err := apps.Add(settings, at.Field); err != nil {
 			return nil, err
 		}
 	}
@@ -231,7 +231,7 @@ func (c *Config) addFlagApp(apps *pusher.Apps, origins auth.Origins) error {
 			"on a single node, --pusher generates them"),
 			"--pusher-app-id", "--pusher-key", "--pusher-secret", "--pusher-client-events", "--pusher-webhook-url", "--pusher")
 	}
-	return addApp(apps, pusher.Settings{
+	return apps.Add(pusher.Settings{
 		ID: c.PusherAppID, Key: c.PusherKey, Secrets: []string{c.PusherSecret},
 		ClientEvents: c.PusherClientEvents, WebhookURL: c.PusherWebhookURL, Origins: origins,
 	}, func(field string) model.Setting {
@@ -244,14 +244,4 @@ func (c *Config) addFlagApp(apps *pusher.Apps, origins auth.Origins) error {
 
 func (c *Config) lacksAppField() bool {
 	return c.PusherAppID == "" || c.PusherKey == "" || c.PusherSecret == ""
-}
-
-// addApp relies on each error of Add starting with the name of its field.
-func addApp(apps *pusher.Apps, settings pusher.Settings, path func(field string) model.Setting) error {
-	err := apps.Add(settings)
-	if err == nil {
-		return nil
-	}
-	field, rest, _ := strings.Cut(err.Error(), " ")
-	return path(strings.TrimSuffix(field, ":")).Errorf("%s", rest)
 }

@@ -6,8 +6,6 @@
 package pusher
 
 import (
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,30 +55,31 @@ type Apps struct {
 	byID  map[string]*app
 }
 
-// Add checks the settings and adds the app. Its errors start with the setting that is wrong, and quote no secret.
-func (apps *Apps) Add(s Settings) error {
+// Add checks the settings and adds the app. Its errors quote no secret, and path gives them the
+// setting that a field such as "key" came from.
+func (apps *Apps) Add(s Settings, path func(field string) model.Setting) error {
 	switch {
 	case !idSyntax.MatchString(s.ID):
-		return errors.New("id must be 1 to 20 digits, since some of Pusher's SDKs take no other")
+		return path("id").Errorf("must be 1 to 20 digits, since some of Pusher's SDKs take no other")
 	case apps.byID[s.ID] != nil:
-		return fmt.Errorf("id %s is taken; give each app its own", s.ID)
+		return path("id").Errorf("%s is taken; give each app its own", s.ID)
 	case !keySyntax.MatchString(s.Key):
-		return errors.New("key must be 1 to 128 letters, digits, dots, dashes and underscores")
+		return path("key").Errorf("must be 1 to 128 letters, digits, dots, dashes and underscores")
 	case apps.byKey[s.Key] != nil:
-		return fmt.Errorf("key is the same as that of the app %s; give each its own", apps.byKey[s.Key].ID)
+		return path("key").Errorf("is the same as that of the app %s; give each its own", apps.byKey[s.Key].ID)
 	case len(s.Secrets) == 0 || slices.Contains(s.Secrets, ""):
-		return errors.New("secret is missing; make one with: openssl rand -hex 32")
+		return path("secret").Errorf("is missing; make one with: openssl rand -hex 32")
 	case slices.Contains(s.Secrets, s.Key):
-		return errors.New("secret is the same as the key, which every page shows; make one with: openssl rand -hex 32")
+		return path("secret").Errorf("is the same as the key, which every page shows; make one with: openssl rand -hex 32")
 	case s.MaxConnections < 0:
-		return errors.New("max-connections must be at least 0")
+		return path("max-connections").Errorf("must be at least 0")
 	}
 	keys, err := newCursorKeys(s.Secrets)
 	if err != nil {
-		return fmt.Errorf("secret: %w", err)
+		return path("secret").Wrap(err)
 	}
 	a := &app{Settings: s, prefix: model.AppNamespace + s.ID + ":", apiKey: &auth.Key{Name: model.AppNamespace + s.ID}, cursorKeys: keys}
-	if err := a.openWebhook(); err != nil {
+	if err := a.openWebhook(path); err != nil {
 		return err
 	}
 	if apps.list == nil {

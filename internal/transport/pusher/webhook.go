@@ -1,7 +1,6 @@
 package pusher
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/thump/thump/internal/events"
 	"github.com/thump/thump/internal/format/codec"
+	"github.com/thump/thump/internal/model"
 )
 
 // The events that the server reports itself.
@@ -32,20 +32,20 @@ var occupancyEvents = map[events.Type]string{
 
 var webhookEvents = append(slices.Sorted(maps.Values(occupancyEvents)), clientEvent, cacheMiss, subscriptionCount)
 
-func (a *app) openWebhook() (err error) {
+func (a *app) openWebhook(path func(field string) model.Setting) (err error) {
 	if a.WebhookURL == "" {
 		if a.WebhookEvents != nil {
-			return errors.New("webhook-events needs a webhook-url")
+			return path("webhook-events").Errorf("needs a webhook-url")
 		}
 		return nil
 	}
 	for _, name := range a.WebhookEvents {
 		if name != "*" && !slices.Contains(webhookEvents, name) {
-			return fmt.Errorf("webhook-events: %q is no event; choose from %s", name, strings.Join(webhookEvents, ", "))
+			return path("webhook-events").Wrap(fmt.Errorf("%q is no event; choose from %s", name, strings.Join(webhookEvents, ", ")))
 		}
 	}
 	if a.webhook, err = events.NewWebhook(a.apiKey.Name, a.WebhookURL, webhookFormat{a}); err != nil {
-		return fmt.Errorf("webhook-url %w", err)
+		return path("webhook-url").Errorf("%w", err)
 	}
 	return nil
 }
