@@ -23,30 +23,38 @@ type plant struct {
 	dir, method string
 	returns     string
 	mustBreak   record.Rule
+	only        string // as -sim.only
 }
 
 var plants = []plant{
-	{"no gap is repaired", "internal/channel/stream", "startRepairLocked", "", record.Undelivered},
-	{"no lost last push is looked for", "internal/channel/stream", "checkHeads", "nil", record.Undelivered},
-	{"no task gets a lost message back", "internal/task", "requeueLost", "nil", record.Unfinished},
-	{"no task gets a lost record back", "internal/task", "restores", "false", record.Unfinished},
-	{"an excluded connection gets no cursor", "internal/transport/native", "Cursor", "", record.NeedlessReset},
+	{"no gap is repaired", "internal/channel/stream", "startRepairLocked", "", record.Undelivered, ""},
+	{"no lost last push is looked for", "internal/channel/stream", "checkHeads", "nil", record.Undelivered, ""},
+	{"no task gets a lost message back", "internal/task", "requeueLost", "nil", record.Unfinished, ""},
+	// In the full mix a task's message is at risk so often that the checker must excuse its loss with its record.
+	{"no task gets a lost record back", "internal/task", "restores", "false", record.Unfinished, "store flushed"},
+	{"an excluded connection gets no cursor", "internal/transport/native", "Cursor", "", record.NeedlessReset, ""},
 }
 
-// The simulation runs as it does in `make test`, once with each plant and once with none.
+// The simulation must pass with no plant, and break the right rule with each.
 func TestPlantedBugsAreFound(t *testing.T) {
 	binary := buildWithPlants(t)
-	runWith := func(plant string) ([]byte, error) {
-		cmd := exec.CommandContext(t.Context(), binary, "-test.run=^TestFaults$", "-test.timeout=5m")
+	runWith := func(plant, only string) ([]byte, error) {
+		cmd := exec.CommandContext(t.Context(), binary, "-test.run=^TestFaults$", "-test.timeout=5m", "-sim.only="+only)
 		cmd.Env = append(os.Environ(), "PLANT="+plant)
 		return cmd.CombinedOutput()
 	}
-	if output, err := runWith("none"); err != nil {
-		t.Fatalf("with no plant: %v\n%s", err, output)
+	sound := map[string]bool{}
+	for _, p := range plants {
+		if !sound[p.only] {
+			if output, err := runWith("none", p.only); err != nil {
+				t.Fatalf("with no plant: %v\n%s", err, output)
+			}
+		}
+		sound[p.only] = true
 	}
 	for _, p := range plants {
 		t.Run(p.name, func(t *testing.T) {
-			output, err := runWith(p.name)
+			output, err := runWith(p.name, p.only)
 			runs := strings.Count(string(output), " "+string(p.mustBreak)+" (")
 			t.Logf("%d runs broke the rule %q", runs, p.mustBreak)
 			if err == nil || runs == 0 {
