@@ -20,7 +20,7 @@ import (
 // openBackend is the one place that knows how a cluster and a single node differ.
 func (c *Config) openBackend(parts services.Config) (node.Backend, error) {
 	retention := func(target model.Target) store.Retention {
-		rule := parts.Channels.For(target)
+		rule := parts.Streams.Rules.For(target)
 		return store.Retention{Size: rule.HistorySize, Bytes: rule.HistoryBytes, TTL: rule.HistoryTTL}
 	}
 	if c.clustered() {

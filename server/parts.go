@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"github.com/thump/thump/hub"
+	"github.com/thump/thump/internal/channel/stream"
 	"github.com/thump/thump/internal/events"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/node"
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/session"
 	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/timeline"
 	"github.com/thump/thump/internal/task"
 	"github.com/thump/thump/internal/transport/pusher"
 )
@@ -34,8 +36,9 @@ func (c *Config) nodeConfig() (node.Config, error) {
 			ListSeparator: c.TokenListSeparator, Backdated: c.TokenBackdated, MaxTTL: c.MaxTokenTTL,
 		},
 		Services: services.Config{
-			Rules:    task.Rules{RetryInterval: c.RetryInterval, MaxRetries: c.MaxRetries, Retention: c.TaskRetention},
-			MaxTasks: c.maxTasks(), MaxBuffered: min(int64(c.MaxNodeUnsent)/4, 128<<20), MaxTokenTTL: c.MaxTokenTTL, TimelineTTL: c.TimelineTTL,
+			Streams:  stream.Config{MaxBuffered: min(int64(c.MaxNodeUnsent)/4, 128<<20)},
+			Tasks:    task.Config{MaxTasks: c.maxTasks(), Rules: task.Rules{RetryInterval: c.RetryInterval, MaxRetries: c.MaxRetries, Retention: c.TaskRetention}},
+			Timeline: timeline.Config{TTL: c.TimelineTTL}, MaxTokenTTL: c.MaxTokenTTL,
 		},
 	}
 	var err error
@@ -51,7 +54,7 @@ func (c *Config) nodeConfig() (node.Config, error) {
 	if n.Services.Webhooks, err = c.webhooks(n.PusherApps); err != nil {
 		return n, err
 	}
-	if n.Services.Channels, err = c.channelRules(n.PusherApps); err != nil {
+	if n.Services.Streams.Rules, err = c.channelRules(n.PusherApps); err != nil {
 		return n, err
 	}
 	if n.Keys, err = c.keys(); err != nil {

@@ -52,7 +52,7 @@ func TestRepeatingACampaignAddsOnlyWhatIsMissing(t *testing.T) {
 		if first, core := n.Task("c:0"), n.Task("c:1400"); first.Revision != 1 || first.Priority != 0 || core.Priority != 5 || !core.DueAt.Equal(n.Task("c:1499").DueAt) {
 			t.Errorf("got %+v and %+v", first, core)
 		}
-	}, func(c *services.Config) { c.MaxTasks = 1601 })
+	}, func(c *services.Config) { c.Tasks.MaxTasks = 1601 })
 }
 
 func TestAGroupsCancelReachesTasksThatAreStillBeingRecorded(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package services starts what stands behind a node's doors, each part after those that it uses.
+// Package services starts what stands behind a node's transports, each part after those that it uses.
 // It does not know whether the brokers are real or in memory, and holds no rules.
 package services
 
@@ -14,7 +14,6 @@ import (
 	"github.com/thump/thump/internal/cluster"
 	"github.com/thump/thump/internal/cluster/relay"
 	"github.com/thump/thump/internal/events"
-	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/run"
 	"github.com/thump/thump/internal/session"
 	"github.com/thump/thump/internal/session/auth"
@@ -41,16 +40,17 @@ type Backend struct {
 // Config is the backend and the settings.
 type Config struct {
 	Backend
-	Hub         fanout.Hub
-	Tokens      *auth.Tokens
+	// These need only their settings. Start fills in what each part stands on.
+	Streams  stream.Config
+	Tasks    task.Config
+	Timeline timeline.Config
+
 	Webhooks    events.Webhooks
 	Policy      session.Policy
-	Channels    *model.ChannelRules
-	Rules       task.Rules
-	MaxTasks    int
-	MaxBuffered int64 // see stream.Config
 	MaxTokenTTL time.Duration
-	TimelineTTL time.Duration
+
+	Hub    fanout.Hub
+	Tokens *auth.Tokens
 	// Report describes this node. It is called one call at a time.
 	Report  func() cluster.Node
 	Metrics *run.Metrics
@@ -80,27 +80,36 @@ type Services struct {
 func Start(c Config) *Services {
 	s := &Services{broker: c.Broker, relay: relay.New(c.Broker, c.InProcess), janitor: due.NewJanitor(c.Monitor)}
 	s.Cluster = cluster.Join(cluster.Config{Records: c.Presence, Report: c.Report, Monitor: c.Monitor, Log: c.Log})
-	s.Streams = stream.New(stream.Config{
-		Histories: c.Histories, Rules: c.Channels, MaxBuffered: c.MaxBuffered, Bus: s.relay, Hub: c.Hub, Metrics: c.Metrics, Monitor: c.Monitor,
-	})
+
+	streams := c.Streams
+	streams.Histories, streams.Bus, streams.Hub, streams.Metrics, streams.Monitor = c.Histories, s.relay, c.Hub, c.Metrics, c.Monitor
+	s.Streams = stream.New(streams)
+
 	s.Revocations = session.NewRevocations(c.Records, c.MaxTokenTTL, s.janitor, c.Monitor)
 	s.Outbox = events.New(events.Config{
 		Records: c.Records, Broker: c.Broker, Exchange: !c.InProcess, Webhooks: c.Webhooks, Janitor: s.janitor,
 		Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
 	})
-	s.Tracker = presence.New(presence.Config{Records: c.Presence, Cluster: s.Cluster, Outbox: s.Outbox, Rules: c.Channels, Hub: c.Hub, Janitor: s.janitor, Monitor: c.Monitor})
-	s.Tasks = task.New(task.Config{
-		Rules: c.Rules, MaxTasks: c.MaxTasks, QueueInMemory: c.InProcess, Records: c.Records, Broker: c.Broker,
-		Relay: s.relay, Streams: s.Streams, Presence: s.Tracker, Outbox: s.Outbox, Janitor: s.janitor, Metrics: c.Metrics, Monitor: c.Monitor, Log: c.Log,
+	s.Tracker = presence.New(presence.Config{
+		Records: c.Presence, Cluster: s.Cluster, Outbox: s.Outbox, Rules: c.Streams.Rules, Hub: c.Hub, Janitor: s.janitor, Monitor: c.Monitor,
 	})
+
+	tasks := c.Tasks
+	tasks.Records, tasks.Broker, tasks.QueueInMemory, tasks.Janitor = c.Records, c.Broker, c.InProcess, s.janitor
+	tasks.Relay, tasks.Streams, tasks.Presence, tasks.Outbox = s.relay, s.Streams, s.Tracker, s.Outbox
+	tasks.Metrics, tasks.Monitor, tasks.Log = c.Metrics, c.Monitor, c.Log
+	s.Tasks = task.New(tasks)
+
 	counting := counts.Config{Local: s.Streams, Cluster: s.Cluster, Monitor: c.Monitor}
 	if !c.InProcess {
 		counting.Bus = s.relay
 	}
 	s.Counts = counts.New(counting)
-	s.Timeline = timeline.New(timeline.Config{
-		Store: c.Timelines, TTL: c.TimelineTTL, Dropped: c.Metrics.TimelineDropped, Monitor: c.Monitor, Log: c.Log,
-	})
+
+	recorder := c.Timeline
+	recorder.Store, recorder.Dropped, recorder.Monitor, recorder.Log = c.Timelines, c.Metrics.TimelineDropped, c.Monitor, c.Log
+	s.Timeline = timeline.New(recorder)
+
 	s.Schedules = schedule.New(schedule.Config{
 		Limit: schedule.DefaultLimit, Records: c.Records, Tasks: s.Tasks, Monitor: c.Monitor, Log: c.Log,
 	})

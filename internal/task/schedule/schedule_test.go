@@ -113,7 +113,7 @@ func TestAStepThatFailsLosesNoTime(t *testing.T) {
 		if made := r.made("s"); !slices.Equal(made[:2], []string{"00:00:02", "00:00:04"}) {
 			r.Errorf("made %q", made)
 		}
-	}, func(c *services.Config) { c.MaxTasks = 1 })
+	}, func(c *services.Config) { c.Tasks.MaxTasks = 1 })
 }
 
 func TestABlockedOrRefusedScheduleHoldsUpNoOther(t *testing.T) {
@@ -131,7 +131,7 @@ func TestABlockedOrRefusedScheduleHoldsUpNoOther(t *testing.T) {
 		r.Must(err)
 		sleep(10 * time.Second)
 		r.wantMade("blocked", "00:02:00:1", "00:02:00:2", "00:02:00:3", "00:02:00:4", "00:02:00:5")
-	}, func(c *services.Config) { c.MaxTasks = 6 })
+	}, func(c *services.Config) { c.Tasks.MaxTasks = 6 })
 }
 
 func TestLargeTasksTakeTurnsAndEndAPage(t *testing.T) {

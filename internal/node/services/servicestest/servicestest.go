@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/thump/thump/internal/channel/fanout/fanouttest"
+	"github.com/thump/thump/internal/channel/stream"
 	"github.com/thump/thump/internal/cluster"
 	"github.com/thump/thump/internal/format/codec"
 	"github.com/thump/thump/internal/model"
@@ -20,6 +21,7 @@ import (
 	"github.com/thump/thump/internal/run/runtest"
 	"github.com/thump/thump/internal/session"
 	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/timeline"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/store/local"
 	"github.com/thump/thump/internal/task"
@@ -70,9 +72,9 @@ func Run(t *testing.T, test func(*testing.T, *Node), changes ...func(*services.C
 				Public: model.Patterns{"public:*"}, Presence: model.Patterns{"presence:*"},
 				MaxConnections: 100_000, MaxChannels: 256, Rate: 100, Burst: 1000,
 			},
-			Channels: &model.ChannelRules{Default: model.ChannelRule{HistorySize: 1000, HistoryBytes: 16 << 20, HistoryTTL: 10 * time.Minute}},
-			Rules:    task.Rules{RetryInterval: 30 * time.Second, MaxRetries: 5, Retention: model.Day},
-			MaxTasks: 1_000_000, MaxBuffered: 128 << 20, MaxTokenTTL: 30 * model.Day, TimelineTTL: model.Day,
+			Streams:  stream.Config{MaxBuffered: 128 << 20, Rules: &model.ChannelRules{Default: model.ChannelRule{HistorySize: 1000, HistoryBytes: 16 << 20, HistoryTTL: 10 * time.Minute}}},
+			Tasks:    task.Config{MaxTasks: 1_000_000, Rules: task.Rules{RetryInterval: 30 * time.Second, MaxRetries: 5, Retention: model.Day}},
+			Timeline: timeline.Config{TTL: model.Day}, MaxTokenTTL: 30 * model.Day,
 			Report:  func() cluster.Node { return cluster.Node{ID: "test"} },
 			Metrics: run.NewMetrics(), Monitor: monitor, Log: monitor.Log,
 		}
