@@ -195,6 +195,7 @@ func TestPropertiesAsLibrariesSetThem(t *testing.T) {
 
 	// The node blames a publisher only once it has seen the queue empty.
 	harness.Eventually(t, "a warning", func() bool {
+		time.Sleep(500 * time.Millisecond) // tries without a pause would keep the queue from being empty
 		equal(t, "with an old timestamp", dueIn(rand.Text(), time.Now().Add(-20*time.Minute)), 40*time.Minute)
 		return strings.Contains(n.Log(), "publisher's clock")
 	})

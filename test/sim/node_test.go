@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/thump/thump/hub"
+	"github.com/thump/thump/internal/channel/stream"
 	"github.com/thump/thump/internal/events"
 	"github.com/thump/thump/internal/model"
 	"github.com/thump/thump/internal/node"
 	"github.com/thump/thump/internal/node/services"
 	"github.com/thump/thump/internal/session"
 	"github.com/thump/thump/internal/session/auth"
+	"github.com/thump/thump/internal/session/timeline"
 	"github.com/thump/thump/internal/store"
 	"github.com/thump/thump/internal/task"
 	"github.com/thump/thump/internal/testenv"
@@ -73,9 +75,9 @@ func settings(name string, webhook *events.Webhook, log *slog.Logger) node.Confi
 		Hub: hub.Config{PingInterval: 25 * time.Second, MaxMessage: 64 << 10},
 		Services: services.Config{
 			Policy:   session.Policy{Public: model.Patterns{"public:*"}, MaxConnections: 1000, MaxChannels: 256, Rate: 100, Burst: 1000},
-			Rules:    task.Rules{RetryInterval: load.RetryInterval, MaxRetries: 5, Retention: model.Day},
-			Webhooks: events.Webhooks{webhook}, Channels: channelRules,
-			MaxTasks: 1_000_000, MaxBuffered: 128 << 20, MaxTokenTTL: 30 * model.Day, TimelineTTL: model.Day,
+			Streams:  stream.Config{MaxBuffered: 128 << 20, Rules: channelRules},
+			Tasks:    task.Config{MaxTasks: 1_000_000, Rules: task.Rules{RetryInterval: load.RetryInterval, MaxRetries: 5, Retention: model.Day}},
+			Timeline: timeline.Config{TTL: model.Day}, Webhooks: events.Webhooks{webhook}, MaxTokenTTL: 30 * model.Day,
 		},
 	}
 }

@@ -150,7 +150,8 @@ func (c *checker) checkPush(ch *channel, r *reader, step Step) {
 		return
 	}
 	if resets, again := r.seen[push.ID]; again {
-		if resets == len(r.gaps) || !c.mayBeStoredTwice(push) {
+		// A latest channel has no reset for a loss as long as it has a value to give.
+		if resets == len(r.gaps) && !push.Latest || !c.mayBeStoredTwice(push) {
 			c.violate(Repeat, "%s got %s again at %v", r.Client, push.ID, step.At)
 			return
 		}
