@@ -136,7 +136,7 @@ func (r *rig) mix(hand []fault) {
 			victims = r.mortals()
 		}
 		victim := victims[r.rand.IntN(len(victims))]
-		r.t.Logf("%v: %s (%s)", r.rec.Now().Round(time.Millisecond), f.name, victim.door.Name)
+		r.t.Logf("%v: %s (%s)", r.rec.Now().Round(time.Millisecond), f.name, victim.gateway.Name)
 		if undo := f.inject(r, victim); undo != nil {
 			undos = append(undos, undo)
 		}

@@ -64,7 +64,7 @@ func dismiss(clients []*load.Client) {
 // read. One that does is not held up, and the others then resume with no loss.
 func freezeReaders(r *rig, victim *node) func() {
 	const closed, size = `thump_connections_dropped_total{reason="slow"}`, 200 << 10
-	channel, clients := r.gather(4, load.Habits{Home: victim.door})
+	channel, clients := r.gather(4, load.Habits{Home: victim.gateway})
 	defer dismiss(clients)
 	reader, frozen := clients[0], clients[1:]
 	var thaws []func()
@@ -79,7 +79,7 @@ func freezeReaders(r *rig, victim *node) func() {
 		if sent > 48<<20 {
 			r.t.Fatalf("the frozen readers are still connected after %d bytes", sent)
 		}
-		last = r.load.Publish(victim.door, channel, 1, size)
+		last = r.load.Publish(victim.gateway, channel, 1, size)
 		r.awaitPush(last, reader)
 		if unsent := victim.Metric("thump_unsent_bytes"); unsent > float64(len(clients)*maxUnsent) {
 			r.t.Errorf("%v bytes wait for %d clients, and each may have %d", unsent, len(clients), maxUnsent)
@@ -146,10 +146,10 @@ func stampede(r *rig, victim *node) func() {
 	if harness.RaceDetector() {
 		count = 2_000 // with it, the full crowd takes gigabytes, and a minute of CPU
 	}
-	channel, clients := r.gather(count, load.Habits{Home: victim.door, Strays: true})
+	channel, clients := r.gather(count, load.Habits{Home: victim.gateway, Strays: true})
 	defer dismiss(clients)
 	restart, killed := kill(r, victim), time.Now()
-	r.awaitPush(r.load.Publish(r.other(victim).door, channel, 1, 0), clients...)
+	r.awaitPush(r.load.Publish(r.other(victim).gateway, channel, 1, 0), clients...)
 	r.t.Logf("%d clients had resumed %v after their node was killed", len(clients), time.Since(killed).Round(time.Millisecond))
 	return restart
 }

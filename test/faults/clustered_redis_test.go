@@ -49,7 +49,7 @@ func statistic(t *testing.T, server *testenv.RedisServer, name string) int {
 // channelsOn returns the load's public channels that have their heads on the server.
 func (s sharded) channelsOn(server *testenv.RedisServer) (channels []string) {
 	for i := range s.load.Channels {
-		s.load.Publish(s.nodes[0].door, fmt.Sprint("public:", i), 1, 0)
+		s.load.Publish(s.nodes[0].gateway, fmt.Sprint("public:", i), 1, 0)
 	}
 	for _, key := range command(s.t, server, "KEYS", "*:head:public:[0-9]*").([]any) {
 		_, channel, _ := strings.Cut(key.(string), ":head:")
@@ -144,7 +144,7 @@ func TestClusteredRedisLosesAMasterAndItsLastPushes(t *testing.T) {
 	snapshot := s.replicated(master)
 	command(t, replica, "CONFIG", "SET", "masteruser", "nobody", "masterauth", "wrong")
 	command(t, master, "CLIENT", "KILL", "TYPE", "replica")
-	s.load.Publish(s.nodes[0].door, own[0], 1, 0)
+	s.load.Publish(s.nodes[0].gateway, own[0], 1, 0)
 	begin := s.rec.Now()
 	master.Kill()
 	s.awaitMaster(inFirstPartition, replica)
@@ -190,11 +190,11 @@ func TestClusteredRedisServesAroundAShardThatHangs(t *testing.T) {
 	testenv.Require(t, master.Process().Freeze())
 
 	for range 20 {
-		s.load.PublishOnce(n.door, stuck)
+		s.load.PublishOnce(n.gateway, stuck)
 	}
 	n.AwaitLog("some channels are out of service")
 	late := s.nodes[1]
-	back := s.outage(late.door.Name)
+	back := s.outage(late.gateway.Name)
 	late.Stop()
 	s.relaunch(late)
 	harness.Eventually(t, "a new node to be ready", func() bool { return late.Get("/readyz").Status == http.StatusOK })

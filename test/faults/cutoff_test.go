@@ -32,7 +32,7 @@ func TestNodeStartsWithItsFirstURLSilent(t *testing.T) {
 	victim := r.nodes[1]
 	victim.toRabbit[0].BlackHole()
 	r.restart(victim)
-	r.awaitPush(r.load.Publish(victim.door, quiet, 1, 0), r.nodes[0].watcher, victim.watcher)
+	r.awaitPush(r.load.Publish(victim.gateway, quiet, 1, 0), r.nodes[0].watcher, victim.watcher)
 }
 
 func TestRevocationsReachANodeThatIsCutOff(t *testing.T) {

@@ -46,7 +46,7 @@ func fillDisk(r *rig, n *node) func() {
 			r.t.Errorf("the refusal does not name the data directory: %s", body)
 		}
 	}
-	r.awaitPush(r.load.Publish(n.door, quiet, 1, 0), n.watcher)
+	r.awaitPush(r.load.Publish(n.gateway, quiet, 1, 0), n.watcher)
 
 	return func() {
 		testenv.Require(r.t, unix.Prlimit(n.Process().PID(), unix.RLIMIT_FSIZE, &limit, nil))

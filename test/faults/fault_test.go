@@ -56,7 +56,7 @@ func (f fault) alone(t *testing.T, s setup) {
 	undo := f.inject(r, victim)
 	var last string
 	if f.harms == rabbitLink || f.harms == redisLink {
-		last = r.load.Publish(r.other(victim).door, quiet, 1, 0)
+		last = r.load.Publish(r.other(victim).gateway, quiet, 1, 0)
 	}
 	r.run(cmp.Or(f.lasts, 2*time.Second))
 	if undo != nil {

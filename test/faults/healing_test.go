@@ -45,10 +45,10 @@ func TestCheckerCatchesANodeThatDoesNotHeal(t *testing.T) {
 	r := newRig(t, setup{binary: binary})
 	sound, victim := r.nodes[0], r.nodes[1]
 	r.load.Start()
-	r.awaitPush(r.load.Publish(sound.door, quiet, 1, 0), sound.watcher, victim.watcher)
+	r.awaitPush(r.load.Publish(sound.gateway, quiet, 1, 0), sound.watcher, victim.watcher)
 
 	mend := cutFromRabbit(r, victim)
-	missed := r.load.Publish(sound.door, quiet, 1, 0)
+	missed := r.load.Publish(sound.gateway, quiet, 1, 0)
 	r.run(time.Second)
 	mend()
 	r.awaitService()

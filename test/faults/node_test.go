@@ -20,7 +20,7 @@ var nodeFaults = []fault{
 }
 
 func kill(r *rig, victim *node) func() {
-	begin, end := r.rec.Now(), r.outage(victim.door.Name)
+	begin, end := r.rec.Now(), r.outage(victim.gateway.Name)
 	victim.Kill()
 	return func() {
 		r.relaunch(victim)
@@ -32,7 +32,7 @@ func kill(r *rig, victim *node) func() {
 }
 
 func freeze(r *rig, victim *node) func() {
-	end := r.outage(victim.door.Name)
+	end := r.outage(victim.gateway.Name)
 	victim.Freeze()
 	return func() {
 		victim.Thaw()
@@ -48,7 +48,7 @@ func killBeforeAnnouncing(r *rig, victim *node) func() {
 		var head struct{ Cursor string }
 		other.Get("/v1/channels/" + quiet + "/history?limit=0").Want(http.StatusOK).Decode(&head)
 		mend := onLinks(toRabbit, (*link.Link).BlackHole)(r, victim)
-		id = r.load.PublishOnce(victim.door, quiet)
+		id = r.load.PublishOnce(victim.gateway, quiet)
 		for range 20 {
 			r.run(50 * time.Millisecond)
 			if bytes.Contains(other.Get("/v1/channels/"+quiet+"/history?since="+head.Cursor).Body, []byte(`"`+id+`"`)) {
@@ -80,6 +80,6 @@ func restartMortals(r *rig, _ *node) func() {
 }
 
 func (r *rig) restart(n *node) {
-	defer r.outage(n.door.Name)()
+	defer r.outage(n.gateway.Name)()
 	n.Restart()
 }

@@ -82,7 +82,7 @@ func overflowNodeQueue(policy string) func(*rig, *node) func() {
 		thaw := freeze(r, victim)
 		r.publishAMQP(".broadcast", "", filler...)
 		r.other(victim).Publish("public:probe", 0)
-		id := r.load.Publish(r.other(victim).door, quiet, 1, 0)
+		id := r.load.Publish(r.other(victim).gateway, quiet, 1, 0)
 		r.publishAMQP(".broadcast", "", filler...)
 		thaw()
 

@@ -43,13 +43,13 @@ func TestRollingRestartBehindNginxLosesNothingAndSpreadsTheReconnects(t *testing
 		}
 	})
 	for _, n := range r.nodes {
-		at := closes[n.door.Name]
+		at := closes[n.gateway.Name]
 		if len(at) < 20 {
-			t.Fatalf("%s closed only %d clients", n.door.Name, len(at))
+			t.Fatalf("%s closed only %d clients", n.gateway.Name, len(at))
 		}
 		// A drain leaves 10 ms between closes. Clients on a busy machine may see less.
 		if spread := slices.Max(at) - slices.Min(at); spread < time.Duration(len(at))*2*time.Millisecond {
-			t.Errorf("%s closed %d clients within %v", n.door.Name, len(at), spread)
+			t.Errorf("%s closed %d clients within %v", n.gateway.Name, len(at), spread)
 		}
 	}
 }

@@ -64,7 +64,7 @@ type rig struct {
 // A node has links of its own to the brokers.
 type node struct {
 	*harness.Node
-	door     *load.Door
+	gateway  *load.Gateway
 	toRabbit []*link.Link
 	toRedis  []*link.Link
 	watcher  *load.Client // follows the quiet channel here
@@ -101,15 +101,15 @@ func newRig(t *testing.T, s setup) *rig {
 	}
 	var addrs []string
 	for _, n := range r.nodes {
-		s.load.Doors, addrs = append(s.load.Doors, *n.door), append(addrs, n.Addr)
+		s.load.Gateways, addrs = append(s.load.Gateways, *n.gateway), append(addrs, n.Addr)
 	}
 	if s.nginx {
-		s.load.Doors = []load.Door{{Name: "nginx", Endpoint: harness.At(t, nginx.New(t, addrs...).URL)}}
+		s.load.Gateways = []load.Gateway{{Name: "nginx", Endpoint: harness.At(t, nginx.New(t, addrs...).URL)}}
 	}
 
 	r.load = load.New(t, r.rec, s.load)
 	for _, n := range r.nodes {
-		n.watcher = r.load.Join(load.Habits{Name: "watcher of " + n.door.Name, Channels: []string{quiet}, Home: n.door})
+		n.watcher = r.load.Join(load.Habits{Name: "watcher of " + n.gateway.Name, Channels: []string{quiet}, Home: n.gateway})
 		load.AwaitSubscribed(t, n.watcher)
 	}
 	return r
@@ -147,7 +147,7 @@ func (r *rig) startCluster(s setup, flags []string) {
 }
 
 func (r *rig) add(name string, n *node) {
-	n.door = &load.Door{Name: name, Endpoint: n.Endpoint}
+	n.gateway = &load.Gateway{Name: name, Endpoint: n.Endpoint}
 	r.nodes = append(r.nodes, n)
 }
 
@@ -158,11 +158,11 @@ func (r *rig) other(n *node) *node { return r.nodes[(slices.Index(r.nodes, n)+1)
 // through them all, or its goroutines and memory at the end would say nothing.
 func (r *rig) mortals() []*node { return r.nodes[min(1, len(r.nodes)-1):] }
 
-// outage records that a door is out from now until end is called.
-func (r *rig) outage(door string) (end func()) {
+// outage records that a gateway is out from now until end is called.
+func (r *rig) outage(gateway string) (end func()) {
 	var i int
 	r.rec.With(func(rec *record.Record) {
-		i, rec.Outages = len(rec.Outages), append(rec.Outages, record.Outage{Node: door, Begin: r.rec.Now(), End: math.MaxInt64})
+		i, rec.Outages = len(rec.Outages), append(rec.Outages, record.Outage{Node: gateway, Begin: r.rec.Now(), End: math.MaxInt64})
 	})
 	return func() { r.rec.With(func(rec *record.Record) { rec.Outages[i].End = r.rec.Now() }) }
 }
@@ -186,7 +186,7 @@ func (r *rig) relaunch(n *node) {
 func (r *rig) awaitService() {
 	r.t.Helper()
 	for _, n := range r.nodes {
-		harness.Eventually(r.t, n.door.Name+" to serve again", func() bool {
+		harness.Eventually(r.t, n.gateway.Name+" to serve again", func() bool {
 			return n.Get("/readyz?strict").Status == http.StatusOK &&
 				n.Post("/v1/pushes", harness.Object{"channel": "public:probe", "data": 0}).Status == http.StatusOK
 		})
@@ -249,7 +249,7 @@ func (r *rig) wantOneOutage(n *node, dependency string) {
 	r.t.Helper()
 	n.AwaitLog(dependency + " is back")
 	if down, back := strings.Count(n.Log(), dependency+" is down"), strings.Count(n.Log(), dependency+" is back"); down != 1 || back != 1 {
-		r.t.Errorf("%s logged %d times that %s is down and %d times that it is back, want one of each", n.door.Name, down, dependency, back)
+		r.t.Errorf("%s logged %d times that %s is down and %d times that it is back, want one of each", n.gateway.Name, down, dependency, back)
 	}
 }
 
@@ -258,7 +258,7 @@ func (r *rig) wantNoFlood(faults int) {
 	r.t.Helper()
 	for _, n := range r.nodes {
 		if lines := strings.Count(n.Log(), " level="); lines > 6*(faults+1) {
-			r.t.Errorf("%s logged %d lines in %d faults", n.door.Name, lines, faults)
+			r.t.Errorf("%s logged %d lines in %d faults", n.gateway.Name, lines, faults)
 		}
 	}
 }

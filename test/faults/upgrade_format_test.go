@@ -90,7 +90,7 @@ func TestUpgradeWaitsUntilTheLastOlderNodeHasGone(t *testing.T) {
 	// The last one dies, and so leaves its lease behind.
 	last := u.nodes[1]
 	u.wantNothingInvalid(last)
-	begin, end := u.rec.Now(), u.outage(last.door.Name)
+	begin, end := u.rec.Now(), u.outage(last.gateway.Name)
 	last.Kill()
 	waiting.AwaitReady()
 	startFirst()

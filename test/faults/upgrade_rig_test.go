@@ -143,7 +143,7 @@ func (u *upgrade) finish(n *node) record.Report {
 func (u *upgrade) stop(n *node) (startNext func()) {
 	u.t.Helper()
 	u.wantNothingInvalid(n)
-	begin, end := u.rec.Now(), u.outage(n.door.Name)
+	begin, end := u.rec.Now(), u.outage(n.gateway.Name)
 	n.Stop()
 	return func() {
 		n.Binary = u.next
@@ -167,7 +167,7 @@ func (u *upgrade) wantNothingInvalid(n *node) {
 	u.t.Helper()
 	for line := range strings.Lines(string(n.Get("/metrics").Want(http.StatusOK).Body)) {
 		if strings.HasPrefix(line, "thump_invalid_messages_total") && !strings.HasSuffix(line, " 0\n") {
-			u.t.Errorf("%s has %s", n.door.Name, line)
+			u.t.Errorf("%s has %s", n.gateway.Name, line)
 		}
 	}
 }

@@ -107,7 +107,7 @@ func (u *upgrade) roll() {
 	// The node that has run longest reads what backends publish. This one dies with messages unacknowledged.
 	last := u.nodes[2]
 	u.wantNothingInvalid(last)
-	begin, end := u.rec.Now(), u.outage(last.door.Name)
+	begin, end := u.rec.Now(), u.outage(last.gateway.Name)
 	last.Freeze()
 	u.prepare(last, unreadCases)
 	u.wantUnread()

@@ -56,11 +56,11 @@ func newCluster(t *testing.T, seed uint64, log *slog.Logger) *cluster {
 	for i := range nodeCount {
 		name := fmt.Sprint("node", i+1)
 		h := &host{
-			Door:    load.Door{Name: name, Endpoint: harness.Through(t, "http://"+name, c.network.dial)},
+			Gateway: load.Gateway{Name: name, Endpoint: harness.Through(t, "http://"+name, c.network.dial)},
 			toStore: newLink(name+" store", dice), toBroker: newLink(name+" broker", dice), toClients: newLink(name, dice),
 		}
 		c.start(h)
-		c.hosts, config.Doors = append(c.hosts, h), append(config.Doors, h.Door)
+		c.hosts, config.Gateways = append(c.hosts, h), append(config.Gateways, h.Gateway)
 	}
 	c.awaitService()
 	c.load = load.New(t, c.rec, config)
@@ -69,7 +69,7 @@ func newCluster(t *testing.T, seed uint64, log *slog.Logger) *cluster {
 		channels = append(channels, quiet(mix))
 	}
 	for _, h := range c.hosts {
-		load.AwaitSubscribed(t, c.load.Join(load.Habits{Name: "watcher of " + h.Name, Channels: channels, Home: &h.Door}))
+		load.AwaitSubscribed(t, c.load.Join(load.Habits{Name: "watcher of " + h.Name, Channels: channels, Home: &h.Gateway}))
 	}
 	return c
 }

@@ -143,6 +143,6 @@ func cutClients(c *cluster, _ *host) func() {
 }
 
 func returnToChats(c *cluster, victim *host) func() {
-	c.load.ReturnToQuietChats(&victim.Door)
+	c.load.ReturnToQuietChats(&victim.Gateway)
 	return inTurn()
 }

@@ -37,7 +37,7 @@ var channelRules = &model.ChannelRules{
 
 // A host is a node's name, address and links, on which one process runs at a time.
 type host struct {
-	load.Door
+	load.Gateway
 	toStore, toBroker, toClients *link
 	process                      *process
 }

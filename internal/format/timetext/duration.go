@@ -1,5 +1,5 @@
 // Package timetext reads times and durations as people, languages and databases write them. It is
-// the one reader for every door. Its errors read well after the name of a field or a flag.
+// the one reader for every transport. Its errors read well after the name of a field or a flag.
 package timetext
 
 import (

@@ -14,11 +14,11 @@ import (
 )
 
 // call makes and records one request, and reports whether its status is one of those wanted.
-func (l *Load) call(door *Door, method, path string, body any, want ...int) (harness.Response, bool) {
-	call := record.Call{Node: door.Name, Begin: l.rec.Now()} // first, so that a timeout always counts as slow
+func (l *Load) call(gateway *Gateway, method, path string, body any, want ...int) (harness.Response, bool) {
+	call := record.Call{Node: gateway.Name, Begin: l.rec.Now()} // first, so that a timeout always counts as slow
 	ctx, cancel := context.WithTimeout(l.ctx, record.AnswerLimit+time.Second)
 	defer cancel()
-	response, err := door.Do(ctx, method, path, body)
+	response, err := gateway.Do(ctx, method, path, body)
 	call.End = l.rec.Now()
 
 	wanted := err == nil && slices.Contains(want, response.Status)
@@ -31,10 +31,10 @@ func (l *Load) call(door *Door, method, path string, body any, want ...int) (har
 	return response, wanted
 }
 
-// insist repeats a request, at any door, until its status is one of those wanted.
+// insist repeats a request, at any gateway, until its status is one of those wanted.
 func (l *Load) insist(method, path string, body any, want ...int) (response harness.Response, ok bool) {
 	ok = l.persist(func() (wanted bool) {
-		response, wanted = l.call(l.anyDoor(), method, path, body, want...)
+		response, wanted = l.call(l.anyGateway(), method, path, body, want...)
 		return wanted
 	})
 	return response, ok

@@ -35,7 +35,7 @@ func listedID(id, channel string) string { return id + " to " + channel }
 
 func (l *Load) post(body harness.Object, pushes ...*record.Push) {
 	l.deliver(func() bool {
-		_, ok := l.call(l.anyDoor(), http.MethodPost, "/v1/pushes", body, http.StatusOK)
+		_, ok := l.call(l.anyGateway(), http.MethodPost, "/v1/pushes", body, http.StatusOK)
 		return ok
 	}, pushes...)
 }
@@ -61,7 +61,7 @@ func (l *Load) publishWithout(c *Client, size int) (id string) {
 // ReturnToQuietChats has a client of each transport write the last push of a chat, which excludes
 // it, and reconnect once that push has left history. None of them has missed anything, so a reset is
 // a violation. The nodes must be in service meanwhile, since a chat's history outlasts no fault.
-func (l *Load) ReturnToQuietChats(home *Door) {
+func (l *Load) ReturnToQuietChats(home *Gateway) {
 	l.t.Helper()
 	var writers, readers []*Client
 	for _, transport := range []Transport{WebSocket, Stream, EventSource} {

@@ -24,9 +24,9 @@ type Habits struct {
 	User      string // empty for a client with no token
 	Channels  []string
 	Transport Transport
-	Home      *Door // where it connects; anywhere if nil
-	Strays    bool  // only its first connection is to Home
-	Roams     bool  // it hangs up every few seconds, and stays away a moment
+	Home      *Gateway // where it connects; anywhere if nil
+	Strays    bool     // only its first connection is to Home
+	Roams     bool     // it hangs up every few seconds, and stays away a moment
 }
 
 // A Client keeps the last cursor of each channel, and resumes from them
@@ -51,7 +51,7 @@ type Client struct {
 func (l *Load) Join(habits Habits) *Client {
 	c := &Client{Habits: habits, load: l, streams: map[string]*record.Stream{}, awake: make(chan struct{}, 1)}
 	if c.User != "" {
-		c.token = l.Doors[0].Token(c.User)
+		c.token = l.Gateways[0].Token(c.User)
 	}
 	for _, channel := range c.Channels {
 		stream := &record.Stream{Client: c.Name, Channel: channel}
@@ -105,8 +105,8 @@ func (c *Client) await(id string) {
 
 func (c *Client) run(ctx context.Context) {
 	for home := c.Home; ctx.Err() == nil; {
-		door, before := cmp.Or(home, c.load.anyDoor()), c.subscribed.Load()
-		c.visit(ctx, door)
+		gateway, before := cmp.Or(home, c.load.anyGateway()), c.subscribed.Load()
+		c.visit(ctx, gateway)
 		switch {
 		case c.subscribed.Load() == before:
 			sleep(ctx, retryPause)
@@ -133,14 +133,14 @@ func (c *Client) query() string {
 }
 
 // visit is one connection.
-func (c *Client) visit(ctx context.Context, door *Door) {
+func (c *Client) visit(ctx context.Context, gateway *Gateway) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	c.endVisit.Store(&end)
 	if c.Roams {
 		defer time.AfterFunc(time.Second+c.load.Dice.Below(c.Name, 3*time.Second), end).Stop()
 	}
-	conn, err := c.connect(ctx, door)
+	conn, err := c.connect(ctx, gateway)
 	if err != nil {
 		return
 	}

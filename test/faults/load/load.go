@@ -24,15 +24,15 @@ const (
 	retryPause  = 200 * time.Millisecond
 )
 
-// A Door is a way in: a node, or a load balancer.
-type Door struct {
+// A Gateway is where requests go: a node, or a load balancer.
+type Gateway struct {
 	Name string
 	harness.Endpoint
 }
 
 // Config says where the load goes, and how much there is.
 type Config struct {
-	Doors []Door
+	Gateways []Gateway
 	// With these a share of the pushes and tasks is published to RabbitMQ. Several URLs have commas between them.
 	AMQPURL, Namespace string
 	// Queue takes the place of those two. It publishes with a routing key, and returns nil once that is confirmed.
@@ -62,7 +62,7 @@ type Load struct {
 	orders     sync.WaitGroup
 }
 
-// New connects the clients. Half of them stay with one door, and the others
+// New connects the clients. Half of them stay with one gateway, and the others
 // move to another every few seconds. Unless the nodes are of the first format,
 // each user also has a client of Server-Sent Events.
 func New(t testing.TB, rec *record.Recorder, config Config) *Load {
@@ -83,7 +83,7 @@ func New(t testing.TB, rec *record.Recorder, config Config) *Load {
 		// Two clients share a user, as two tabs would.
 		habits := Habits{Name: fmt.Sprint("client", i), User: userName(i / 2), Channels: []string{"@all", "@me"}, Roams: i%2 == 1}
 		if !habits.Roams {
-			habits.Home = &l.Doors[i/2%len(l.Doors)]
+			habits.Home = &l.Gateways[i/2%len(l.Gateways)]
 		}
 		if !config.FormatOne {
 			habits.Channels = append(habits.Channels, LatestChannel)
@@ -111,9 +111,9 @@ func New(t testing.TB, rec *record.Recorder, config Config) *Load {
 func userName(i int) string    { return fmt.Sprint("user", i) }
 func channelName(i int) string { return fmt.Sprint("public:", i) }
 
-func (l *Load) anyUser() string    { return userName(l.Dice.Pick("user", l.Clients/2)) }
-func (l *Load) anyChannel() string { return channelName(l.Dice.Pick("channel", l.Channels)) }
-func (l *Load) anyDoor() *Door     { return &l.Doors[l.Dice.Pick("node", len(l.Doors))] }
+func (l *Load) anyUser() string      { return userName(l.Dice.Pick("user", l.Clients/2)) }
+func (l *Load) anyChannel() string   { return channelName(l.Dice.Pick("channel", l.Channels)) }
+func (l *Load) anyGateway() *Gateway { return &l.Gateways[l.Dice.Pick("node", len(l.Gateways))] }
 
 func (l *Load) newID(kind string) string { return fmt.Sprint(kind, l.ids.Add(1)) }
 

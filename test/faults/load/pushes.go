@@ -72,15 +72,15 @@ func (l *Load) deliver(try func() bool, pushes ...*record.Push) {
 }
 
 // Publish sends a batch of pushes over HTTP until it is accepted, and returns
-// the id of the last. The first try is at door, unless that is nil.
-func (l *Load) Publish(door *Door, channel string, count, size int) string {
+// the id of the last. The first try is at gateway, unless that is nil.
+func (l *Load) Publish(gateway *Gateway, channel string, count, size int) string {
 	pushes, bodies := make([]*record.Push, count), make([]harness.Object, count)
 	for i := range pushes {
 		pushes[i], bodies[i] = l.newPush(record.Push{Channel: channel}, size)
 	}
 	l.deliver(func() bool {
-		response, ok := l.call(cmp.Or(door, l.anyDoor()), http.MethodPost, "/v1/pushes", bodies, http.StatusOK)
-		door = nil
+		response, ok := l.call(cmp.Or(gateway, l.anyGateway()), http.MethodPost, "/v1/pushes", bodies, http.StatusOK)
+		gateway = nil
 		if !ok {
 			return false
 		}
@@ -101,9 +101,9 @@ func (l *Load) Publish(door *Door, channel string, count, size int) string {
 
 // PublishOnce makes one try in the background, as a backend would that then
 // crashes. The push does not count as accepted.
-func (l *Load) PublishOnce(door *Door, channel string) string {
+func (l *Load) PublishOnce(gateway *Gateway, channel string) string {
 	push, body := l.newPush(record.Push{Channel: channel, Tries: 1}, 0)
-	l.orders.Go(func() { l.call(door, http.MethodPost, "/v1/pushes", body, http.StatusOK) })
+	l.orders.Go(func() { l.call(gateway, http.MethodPost, "/v1/pushes", body, http.StatusOK) })
 	return push.ID
 }
 
@@ -117,7 +117,7 @@ func (l *Load) schedulePush(size int) {
 	push, body := l.newPush(record.Push{Channel: l.anyChannel(), Via: record.ChannelTask, Delay: delay}, size)
 	body["delay"] = delay.String()
 	l.deliver(func() bool {
-		_, ok := l.call(l.anyDoor(), http.MethodPost, "/v1/tasks", body, http.StatusAccepted)
+		_, ok := l.call(l.anyGateway(), http.MethodPost, "/v1/tasks", body, http.StatusAccepted)
 		return ok
 	}, push)
 }

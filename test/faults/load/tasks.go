@@ -105,7 +105,7 @@ func (l *Load) ReadTasks() {
 	})
 	slices.Sort(open) // so that a seed gives the same run
 	for _, id := range open {
-		response, ok := l.call(l.anyDoor(), http.MethodGet, "/v1/tasks/"+id, nil, http.StatusOK, http.StatusNotFound)
+		response, ok := l.call(l.anyGateway(), http.MethodGet, "/v1/tasks/"+id, nil, http.StatusOK, http.StatusNotFound)
 		task := struct{ State string }{"unreadable"}
 		if ok {
 			task.State = ""

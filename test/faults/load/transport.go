@@ -16,7 +16,7 @@ import (
 // A Transport is how a client connects and resumes.
 type Transport int
 
-// The transports. A stream's client posts its answers, at any door.
+// The transports. A stream's client posts its answers, at any gateway.
 const (
 	WebSocket   Transport = iota
 	Stream                // Server-Sent Events with ids=0, which resume from the client's cursors
@@ -33,17 +33,17 @@ type connection interface {
 	close()
 }
 
-func (c *Client) connect(ctx context.Context, door *Door) (connection, error) {
+func (c *Client) connect(ctx context.Context, gateway *Gateway) (connection, error) {
 	query := c.query()
 	switch c.Transport {
 	case WebSocket:
-		conn, err := door.Connect(ctx, query, nil)
+		conn, err := gateway.Connect(ctx, query, nil)
 		return socket{conn}, err
 	case Stream:
 		query += "&ids=0"
 	case EventSource:
 	}
-	events, err := door.OpenStream(ctx, query, "Last-Event-ID", c.lastEventID)
+	events, err := gateway.OpenStream(ctx, query, "Last-Event-ID", c.lastEventID)
 	return stream{events, c}, err
 }
 
@@ -81,9 +81,9 @@ func (s stream) write(message harness.Object) {
 	c, l := s.client, s.client.load
 	l.clients.Go(func() {
 		l.persist(func() bool {
-			door := *l.anyDoor()
-			door.APIKey = c.token
-			response, ok := l.call(&door, http.MethodPost, "/sse", message, http.StatusOK)
+			gateway := *l.anyGateway()
+			gateway.APIKey = c.token
+			response, ok := l.call(&gateway, http.MethodPost, "/sse", message, http.StatusOK)
 			if !ok {
 				return false
 			}
