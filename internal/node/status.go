@@ -61,7 +61,7 @@ func (n *Node) status(c *httpcall.Call) error {
 	status, brokers := n.readiness()
 	answer := echo.Map{
 		"status": status, "brokers": brokers, "node": n.config.Name, "version": run.Version(), "mode": n.Mode(), "tzdata": timetext.ZoneVersion(),
-		"retry_interval": n.config.Services.Rules.RetryInterval.Seconds(), "max_retries": n.config.Services.Rules.MaxRetries,
+		"retry_interval": n.config.Services.Tasks.RetryInterval.Seconds(), "max_retries": n.config.Services.Tasks.MaxRetries,
 	}
 	if apps := n.pusher.Apps.Statuses(); apps != nil {
 		answer["pusher_apps"] = apps
