@@ -94,7 +94,7 @@ func (t *Table[T]) Now(ctx context.Context) (time.Time, error) {
 }
 
 // StopWalk is what a walk's visit returns to end the walk early, with no error.
-var StopWalk = errors.New("stop the walk") //nolint:errname,revive,staticcheck // a signal, as fs.SkipAll is
+var StopWalk = errors.New("stop the walk") //nolint:errname,staticcheck // a signal, as fs.SkipAll is
 
 // Walk gives visit all the members of an index, in order and a page at a time.
 func (t *Table[T]) Walk(ctx context.Context, index string, visit func(members []string) error) error {

@@ -132,7 +132,7 @@ func (b *sharedBroker) deliver(ctx context.Context, name string, d mq.Delivery) 
 			return ctx.Err()
 		}
 		c, delivery := connections[b.link.dice.Pick(what, len(connections))], d
-		verdict, err := roundTrip(c.ctx, c.ctx, c.link, what, func() (verdict, _ error) { //nolint:revive // the first error is the answer
+		verdict, err := roundTrip(c.ctx, c.ctx, c.link, what, func() (verdict, _ error) { // the first error is the answer
 			return c.queues[name].Handle(c.ctx, delivery), nil
 		})
 		if errors.Is(verdict, mq.ErrInvalid) {

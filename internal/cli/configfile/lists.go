@@ -21,7 +21,9 @@ func Tidy(entries []string) (tidy []string) {
 }
 
 // DecodeText drops a byte order mark, and decodes UTF-16 if it says so, as PowerShell's files do.
-func DecodeText(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+func DecodeText(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
 
 // ReadLines returns the lines of a file that are not blank. There must be one.
 func ReadLines(path string) ([]string, error) {
