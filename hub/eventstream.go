@@ -141,7 +141,7 @@ func (s *response) appendEvent(dst, message []byte) []byte {
 	const field = "id: "
 	event := appendData(dst, message)
 	if withID := s.AppendID(append(event, field...), message); len(withID) > len(event)+len(field) {
-		event = append(withID, '\n')
+		return s.asChunk(append(withID, "\n\n"...), len(dst))
 	}
 	return s.asChunk(append(event, '\n'), len(dst))
 }
