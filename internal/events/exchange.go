@@ -119,6 +119,7 @@ func (x *exchange) publish(ctx context.Context, claims []Claim) ([]due.Outcome[r
 		sent -= len(refused.Indexes)
 	} else if err != nil && len(messages) > 0 {
 		o.count(toExchange, "failed", len(messages))
+		x.runner.Pause(due.PollInterval) // or an outage would have the whole backlog claimed again and again
 		return nil, err
 	}
 	o.count(toExchange, "sent", sent)

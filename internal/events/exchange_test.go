@@ -36,3 +36,16 @@ func TestAClaimedEventLeavesOnceAlsoIfItsNodeForgetsIt(t *testing.T) {
 		}
 	})
 }
+
+func TestABacklogIsTriedAPartAtATimeWhileTheBrokerIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const events, seconds = 50 * perPublish, 10
+		o := start(t, Config{Exchange: true})
+		_ = o.Broker.Close()
+		addDone(t, o, events, "{}")
+		time.Sleep(seconds * time.Second)
+		if failed := counted(o, toExchange, "failed"); failed == 0 || failed > (seconds+1)*perPublish || waiting(t, o, toExchange.index()) != events {
+			t.Errorf("%d tries failed, and %d events wait", failed, waiting(t, o, toExchange.index()))
+		}
+	})
+}

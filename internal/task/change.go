@@ -35,6 +35,8 @@ func (c change) endForClients() model.State {
 	switch {
 	case !c.before.answerable():
 		return ""
+	case c.before.State == model.Dead && c.after.State == model.Pending && c.after.Ack:
+		return "" // it runs again at once, and clients drop a revision when they get the next
 	case c.after.Revision != c.before.Revision:
 		return model.Cancelled
 	case c.after.answerable() || c.after.unfinished():

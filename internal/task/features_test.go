@@ -160,7 +160,7 @@ func TestASlowClientIsSentEveryTaskAtItsOwnPace(t *testing.T) {
 	}
 }
 
-// A test in taskqueue counts the turns of the whole month, whose last day has more.
+// A test in package queue counts the turns of the whole month, whose last day has more.
 func TestAWaitingTaskTakesOneTurnADay(t *testing.T) {
 	servicestest.Run(t, func(t *testing.T, n *servicestest.Node) {
 		n.AddTasks(`{"user":"ann","data":0,"delay":"30d"}`)

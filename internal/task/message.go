@@ -16,6 +16,8 @@ const (
 	// messageFormat is the version of a message: a line of JSON, and then the task's data as it was
 	// posted, so that a message is never much larger than its data.
 	messageFormat = 2
+	// probeFormat is the version of a probe, which is JSON alone. Version 2 always has a task.
+	probeFormat = 1
 	// checkGrowth is how many times its age a task that has been replaced waits until it is looked at again.
 	checkGrowth = 16
 )
@@ -36,11 +38,12 @@ type message struct {
 }
 
 func (m message) encode() []byte {
-	m.Format = messageFormat
-	var data string
-	if m.Task != nil {
-		data, m.Task = m.Task.Data, m.Task.with("")
+	if m.Probe {
+		m.Format = probeFormat
+		return store.Marshal(&m)
 	}
+	data := m.Task.Data
+	m.Format, m.Task = messageFormat, m.Task.with("")
 	return append(append(store.Marshal(&m), '\n'), data...)
 }
 

@@ -77,7 +77,7 @@ func (r *record) size() int { return max(len(r.Data), r.DataSize) }
 const (
 	dueIndex      = "tasks-due"      // queued ones, by their next step
 	expiryIndex   = "tasks-expiry"   // finished ones and tombstones, by their removal
-	deadlineIndex = "tasks-deadline" // unfinished ones that expire, by when
+	deadlineIndex = "tasks-deadline" // those that await their expiry, by when
 	deadIndex     = "tasks-dead"     // dead ones, by when they died
 	rankIndex     = "tasks-rank"     // unsent ones with a priority, by due time and then highest first
 )

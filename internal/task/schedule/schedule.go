@@ -104,6 +104,7 @@ func (s *Schedules) Put(ctx context.Context, r Request, scope model.Scope) (Sche
 		case old != nil && old.State.Due.Before(next) && r.line.Has(old.State.Due):
 			next = old.State.Due // it has come, and its task may not be made yet
 		}
+		tx.Delete() // nothing of the old timer stays, not even the fields that only another release knows
 		tx.Put(due.Job[timer]{State: timer{Due: next, Channel: r.Channel, Size: len(r.Task)}, RunAt: next})
 		tx.Also(s.definitions.Insert(r.id, r.definition))
 	})
