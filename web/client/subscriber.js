@@ -37,7 +37,11 @@ export class Subscriber {
   receive(frame) {
     const { type, cursor } = frame;
     if (this.behind) return void this.#held?.push(frame);
-    if (type === "reset") this.#skipThrough = undefined;
+    if (type === "reset") {
+      const covered = cursor && cursor === this.#skipThrough; // history has given all up to there
+      this.#skipThrough = undefined;
+      if (covered) return;
+    }
     const skip = cursor && this.#skipThrough;
     if (!skip) this.cursor = cursor ?? this.cursor;
     else if (cursor === skip) this.#skipThrough = undefined;
@@ -48,18 +52,19 @@ export class Subscriber {
 
   /**
    * Does nothing unless the subscriber is behind. After a rejection it may be called again.
-   * @param {{ cursor?: string, latest: boolean }} channel as it is now @param {ReadHistory} read
+   * @param {{ cursor?: string, latest: boolean }} channel @param {ReadHistory} read
    */
-  async catchUp({ cursor, latest }, read) {
+  async catchUp(channel, read) {
     if (!this.behind || this.#held) return;
-    const held = [{ cursor }];
-    this.#held = held;
     try {
-      const { pushes, head, reset } = await (latest
-        ? readValue(read, this.cursor, cursor)
-        : this.cursor
-          ? readSince(read, this.cursor)
-          : readLast(read, this.options.last ?? 0));
+      /** @type {any[]} */ let held;
+      let backlog;
+      // A reset that comes meanwhile is about the channel's start, so the backlog is read again.
+      do {
+        held = this.#held = [{ cursor: channel.cursor }];
+        backlog = await this.#readBacklog(channel, read);
+      } while (held.some(({ type }) => type === "reset"));
+      const { pushes, head, reset } = backlog;
       this.behind = false;
       this.receive({ type: "subscribed" });
       if (reset || this.#owesReset) this.receive({ type: "reset" });
@@ -71,6 +76,12 @@ export class Subscriber {
     } finally {
       this.#held = undefined;
     }
+  }
+
+  /** @param {{ cursor?: string, latest: boolean }} channel @param {ReadHistory} read */
+  #readBacklog({ cursor, latest }, read) {
+    if (latest) return readValue(read, this.cursor, cursor);
+    return this.cursor ? readSince(read, this.cursor) : readLast(read, this.options.last ?? 0);
   }
 }
 

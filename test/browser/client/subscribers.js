@@ -53,6 +53,21 @@ export function subscriberTests() {
     assert.deepEqual(await app.run(() => [all.cursor, lost.cursor]), [head, head]);
   });
 
+  onBoth("keeps the first subscriber's reset from a later one", async (t, transport) => {
+    const { app, channel } = await start(t, transport);
+    await send(channel, 1, 2);
+    const [{ cursor: foreign }] = await send(unique("public:"), 0);
+    await app.run((since) => {
+      follow(channel, "preview", { since });
+      follow(channel, "room", { last: 50 });
+    }, foreign);
+    await app.seen("preview", ["subscribed", "reset"]);
+    await app.seen("room", ["subscribed", 1, 2]);
+    await send(channel, 3);
+    await app.seen("preview", ["subscribed", "reset", 3]);
+    await app.seen("room", ["subscribed", 1, 2, 3]);
+  });
+
   onBoth("repeats nothing when history is ahead of the channel", async (t, transport) => {
     const { app, link, channel } = await start(t, transport);
     await app.run(subscribe, [channel, "first"]);
