@@ -35,7 +35,8 @@ func (r *Store) Err() error {
 	r.healthMu.Lock()
 	defer r.healthMu.Unlock()
 	if slices.ContainsFunc(r.partitions, func(p *partition) bool { return p.health.Load() == nil }) {
-		return errors.New("still connecting to Redis")
+		// The other partitions are not checked until that of the records has been migrated.
+		return cmp.Or(r.records.err(), errors.New("still connecting to Redis"))
 	}
 	return r.outage.Err()
 }
