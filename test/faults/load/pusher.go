@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"github.com/thump/thump/internal/testenv"
@@ -78,7 +79,8 @@ type pusherStep struct {
 func (p pusherStep) step(at record.Moment) record.Step {
 	var data [2]string // an event has no id, so the data starts with it
 	_ = json.Unmarshal(p.Data, &data)
-	return record.Step{Type: p.Type, ID: data[0], Cursor: p.Cursor, Sum: crc32.ChecksumIEEE(p.Data), At: at}
+	cursor, _, _ := strings.Cut(p.Cursor, ".") // without its signature it is the one that the publisher got
+	return record.Step{Type: p.Type, ID: data[0], Cursor: cursor, Sum: crc32.ChecksumIEEE(p.Data), At: at}
 }
 
 // plainChannel returns a channel for a push with no special field.
