@@ -18,7 +18,7 @@ func TestEventStreams(t *testing.T) {
 	onPair(t, []string{"--allowed-origins=https://app.example.com", "--max-client-message=4KiB"},
 		streamHasTheFramesOfASocket, streamKeepsLineBreaksInOneEvent, streamTakesChannelTokens, streamFollowsTheOriginRule,
 		streamResumesFromEveryEvent, streamIsResetByAForeignID, streamWithIDsHasSixteenChannels, streamIsToldToStayAway,
-		streamIsPresentUntilItHangsUp,
+		streamIsPresentUntilItHangsUp, streamMovesItsIDPastAPushThatExcludesIt,
 		postAnswersTasks, postReadsHistory, postSends, postNeedsMembership, postObeysRemovals, postRefusesBadRequests)
 }
 
@@ -35,6 +35,23 @@ func openStream(n *harness.Node, query string, subscriptions int, headers ...str
 		s.Expect("subscribed")
 	}
 	return s, hello
+}
+
+func streamMovesItsIDPastAPushThatExcludesIt(p pair) {
+	first, second := "public:"+p.name("a"), "public:"+p.name("b")
+	query := "channel=" + first + "&channel=" + second
+	s, hello := openStream(p.b, query, 2)
+	p.a.Post("/v1/pushes", object{"channels": []string{first, second}, "data": "own", "exclude": hello.Connection}).Want(http.StatusOK)
+	s.Expect("cursor")
+	s.Expect("cursor")
+	s.Close()
+
+	// This is another connection, which would get the excluded pushes if the id were still before them.
+	resumed, _ := openStream(p.a, query, 2, "Last-Event-ID", s.LastID)
+	for _, channel := range []string{first, second} {
+		p.a.Publish(channel, "next")
+		equal(p, channel, string(resumed.Expect("push").Data), `"next"`)
+	}
 }
 
 func streamHasTheFramesOfASocket(p pair) {
