@@ -46,14 +46,18 @@ export async function openLink(t, upstream = NODE) {
   };
 
   const sockets = new WebSocketServer({ noServer: true });
+  // An outage that has refused a WebSocket lasts until the next one. If it ended in between, the page
+  // would fall back to a stream, and the test would go on with another transport than its own.
+  let awaitsUpgrade = false;
   server.on("upgrade", (asked, socket, head) => {
     socket.on("error", () => {});
+    awaitsUpgrade = link.down && !link.stripsUpgrade;
     if (link.down) socket.destroy();
     else if (link.stripsUpgrade) stripUpgrade(upstream, asked, socket);
     else sockets.handleUpgrade(asked, socket, head, (page) => carry(link, upstream, asked, page));
   });
   server.on("request", (asked, page) => {
-    if (link.down) page.destroy();
+    if (link.down || awaitsUpgrade) page.destroy();
     else if (asked.method === "GET") stream(link, upstream, asked, page);
     else post(link, upstream, asked, page).catch(() => page.destroy());
   });
